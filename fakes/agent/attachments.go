@@ -1,0 +1,132 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
+)
+
+const (
+	maxAttachments     = 8
+	maxAttachmentBytes = 16 << 20
+	keptAttachments    = 4096
+	previewBytes       = 200
+	fetchTimeout       = 5 * time.Second
+)
+
+type attachment struct {
+	ID   string `json:"id"`
+	URL  string `json:"url"`
+	Name string `json:"name"`
+}
+
+// A fetcher downloads each attachment once (Q6) and keeps its size and opening.
+// Its errors are shown to the user, so none of them holds the link.
+type fetcher struct {
+	hosts     []string
+	transport *http.Transport // used directly: no proxy, and no redirect to a host that was not allowed
+	kept      *lru.Cache[string, string]
+	flights   singleflight.Group
+}
+
+func newFetcher(hosts []string) *fetcher {
+	kept, _ := lru.New[string, string](keptAttachments) // fails only for a size below 1
+	return &fetcher{hosts: hosts, kept: kept, transport: &http.Transport{DisableKeepAlives: true}}
+}
+
+// describe returns a sentence about each of the call's attachments.
+func (f *fetcher) describe(ctx context.Context, c *call) []string {
+	var sentences []string
+	for _, file := range c.req.Attachments[:min(len(c.req.Attachments), maxAttachments)] {
+		summary, err := f.summary(ctx, c, file)
+		if err != nil {
+			summary = "không tải được (" + err.Error() + ")"
+		}
+		if c.reply.quotesLinks {
+			summary += ", lấy từ " + file.URL
+		}
+		sentences = append(sentences, "Tệp “"+clip(file.Name)+"” "+summary+" .")
+	}
+	return sentences
+}
+
+func (f *fetcher) summary(ctx context.Context, c *call, file attachment) (string, error) {
+	if file.ID == "" || len(file.ID) > maxIDBytes {
+		return "", errors.New("no usable id")
+	}
+	key := c.req.WorkspaceID + "\x00" + file.ID
+	for {
+		if summary, ok := f.kept.Get(key); ok {
+			return summary, nil
+		}
+		if !f.allowed(file.URL, c.http.RemoteAddr) {
+			return "", errors.New("the link's host is not an allowed attachment host")
+		}
+		_, err, _ := f.flights.Do(key, func() (any, error) {
+			if f.kept.Contains(key) {
+				return key, nil
+			}
+			c.agent.stats.fetched.Add(1)
+			// Other turns may be waiting for this file, so the first one's Stop must not fail it.
+			summary, err := f.download(c.agent.alive, file.URL)
+			if err == nil {
+				f.kept.Add(key, summary)
+			}
+			return key, err
+		})
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return "", err
+		}
+	}
+}
+
+// allowed keeps a caller from using the agent to reach what the caller could not.
+func (f *fetcher) allowed(link, caller string) bool {
+	u, err := url.Parse(link)
+	if err != nil || u.User != nil {
+		return false
+	}
+	if slices.ContainsFunc(f.hosts, func(host string) bool { return strings.EqualFold(host, u.Hostname()) }) {
+		return u.Scheme == "https"
+	}
+	from, _ := netip.ParseAddrPort(caller)
+	to, _ := netip.ParseAddr(u.Hostname())
+	return from.Addr().IsLoopback() && (to.IsLoopback() || u.Hostname() == "localhost")
+}
+
+func (f *fetcher) download(ctx context.Context, link string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, link, nil)
+	if err != nil {
+		return "", errors.New("not a link")
+	}
+	resp, err := f.transport.RoundTrip(req)
+	if err != nil {
+		return "", errors.New("no answer")
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("HTTP %d", resp.StatusCode)
+	}
+	var preview strings.Builder
+	body := io.LimitReader(resp.Body, maxAttachmentBytes+1)
+	size, err := io.Copy(io.Discard, io.MultiReader(io.TeeReader(io.LimitReader(body, previewBytes), &preview), body))
+	if err != nil {
+		return "", errors.New("the download was cut")
+	}
+	if size > maxAttachmentBytes {
+		return "", fmt.Errorf("over %d MiB", maxAttachmentBytes>>20)
+	}
+	return fmt.Sprintf("có %d byte, mở đầu bằng “%s”", size, strings.ToValidUTF8(preview.String(), "")), nil
+}
