@@ -1,0 +1,166 @@
+package contract
+
+import (
+	"bytes"
+	"hash/maphash"
+	"strings"
+)
+
+// files tracks by which channels each URL has gone out (S9).
+type files struct {
+	channels map[uint64]channel
+	image    imageScanner
+}
+
+type channel string
+
+const (
+	inArtifacts channel = "in artifacts"
+	inCustom    channel = `in a CUSTOM "file" frame`
+	inMarkdown  channel = "as a Markdown image"
+)
+
+// maxFiles bounds memory: a stream of nothing but tiny images could name a million.
+const maxFiles = 10_000
+
+func (j *Judge) sendFile(url string, by channel) {
+	if url == "" {
+		return
+	}
+	key := maphash.String(hashSeed, url)
+	switch first, seen := j.files.channels[key]; {
+	case seen && first != by:
+		j.noteFrame(DuplicateFile, func() problem {
+			return problem{seen: "sends a file " + string(by) + " that already went out " + string(first) + ", so it shows twice"}
+		})
+	case j.files.channels == nil:
+		j.files.channels = map[uint64]channel{key: by}
+	case len(j.files.channels) < maxFiles:
+		j.files.channels[key] = by
+	}
+}
+
+func (j *Judge) custom(f *fields) {
+	if string(unquote(&j.scratch, f[keyName])) == "file" {
+		j.story.shown = true
+		j.sendFile(text(object(f[keyValue])["url"]), inCustom)
+	}
+}
+
+func (j *Judge) stateSnapshot(f *fields) { j.setState(nil, f[keySnapshot]) }
+
+func (j *Judge) stateDelta(f *fields) {
+	for _, raw := range array(f[keyDelta]) {
+		op := object(raw)
+		if !aString.fits(op["path"]) {
+			continue
+		}
+		var value []byte
+		if name := text(op["op"]); name == "add" || name == "replace" {
+			value = op["value"]
+		}
+		var path []string
+		if pointer := text(op["path"]); pointer != "" {
+			path = strings.SplitN(strings.TrimPrefix(pointer, "/"), "/", 4)
+		}
+		j.setState(path, value)
+	}
+}
+
+// setState follows a value down from its path in the state to the URLs of artifacts.
+func (j *Judge) setState(path []string, value []byte) {
+	switch {
+	case len(path) == 0:
+		for name, member := range object(value) {
+			j.setState([]string{name}, member)
+		}
+	case path[0] == "todos":
+	case path[0] == "files":
+		j.story.shown = j.story.shown || len(path) > 1 && value != nil || len(array(value))+len(object(value)) > 0
+	case path[0] != "artifacts":
+		j.noteFrame(StateKey, saying("sets a state key that the Console discards"))
+	case len(path) == 1:
+		for _, item := range array(value) {
+			j.setState([]string{"artifacts", "-"}, item)
+		}
+	case len(path) == 2 && value != nil:
+		j.story.shown = true
+		j.sendFile(text(object(value)["url"]), inArtifacts)
+	case len(path) == 3 && path[2] == "url":
+		j.sendFile(text(value), inArtifacts)
+	}
+}
+
+func (j *Judge) findImages(delta []byte) {
+	s := &j.files.image
+	for i := 0; i < len(delta); i++ {
+		if s.state == outsideImage {
+			skip := bytes.IndexByte(delta[i:], '!')
+			if skip < 0 {
+				return
+			}
+			i += skip
+		}
+		if s.take(delta[i]) {
+			j.sendFile(strings.Trim(string(s.url), "<>"), inMarkdown)
+		}
+	}
+}
+
+// imageScanner finds the URL in ![alt](url "title"), however the deltas split it.
+type imageScanner struct {
+	state  imageState
+	parens int
+	url    []byte
+}
+
+type imageState uint8
+
+const (
+	outsideImage imageState = iota
+	afterBang
+	inAlt
+	afterAlt
+	inURL
+)
+
+const maxImageURL = 8 << 10
+
+func (s *imageScanner) reset() { s.state = outsideImage }
+
+// take reports whether c ends a URL.
+func (s *imageScanner) take(c byte) bool {
+	switch {
+	case s.state == inURL:
+		return s.takeURL(c)
+	case s.state == inAlt:
+		if c == ']' {
+			s.state = afterAlt
+		}
+	case s.state == afterBang && c == '[':
+		s.state = inAlt
+	case s.state == afterAlt && c == '(':
+		s.state, s.parens, s.url = inURL, 0, s.url[:0]
+	case c == '!':
+		s.state = afterBang
+	default:
+		s.reset()
+	}
+	return false
+}
+
+func (s *imageScanner) takeURL(c byte) bool {
+	switch {
+	case c <= ' ' && len(s.url) == 0:
+		return false
+	case c <= ' ' || c == ')' && s.parens == 0 || len(s.url) == maxImageURL:
+		s.reset()
+		return true
+	case c == '(':
+		s.parens++
+	case c == ')':
+		s.parens--
+	}
+	s.url = append(s.url, c)
+	return false
+}

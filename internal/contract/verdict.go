@@ -1,0 +1,136 @@
+package contract
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Outcome is how a turn ended.
+type Outcome string
+
+// The outcomes. Only Failed comes with a Code.
+const (
+	Success     Outcome = "success"
+	Interrupted Outcome = "interrupt"
+	AgentError  Outcome = "agent_error"
+	Cancelled   Outcome = "cancelled"
+	Failed      Outcome = "failed"
+)
+
+// Verdict is what the Console would say of one turn.
+type Verdict struct {
+	Outcome   Outcome    `json:"outcome"`
+	Code      Code       `json:"code,omitempty"`
+	Cause     string     `json:"cause,omitempty"`
+	RunID     string     `json:"runId"`
+	ThreadID  string     `json:"threadId"`
+	Time      time.Time  `json:"time,omitzero"` // when the turn began
+	Status    int        `json:"status,omitempty"`
+	Answer    string     `json:"answer"`
+	Interrupt *Interrupt `json:"interrupt,omitempty"`
+	// Frames counts dropped frames too.
+	Frames        int       `json:"frames"`
+	Dropped       int       `json:"dropped"`
+	Comments      int       `json:"comments"`
+	Bytes         int       `json:"bytes"`
+	MaxFrameBytes int       `json:"maxFrameBytes"`
+	Findings      []Finding `json:"findings"`
+	Timings       Timings   `json:"timings"`
+}
+
+// Good reports whether the user got a whole, right turn.
+func (v *Verdict) Good() bool {
+	return (v.Outcome == Success || v.Outcome == Interrupted) && v.FirstError() == nil
+}
+
+// FirstError is the first finding of severity Error, or nil.
+func (v *Verdict) FirstError() *Finding {
+	for i := range v.Findings {
+		if v.Findings[i].Severity == Error {
+			return &v.Findings[i]
+		}
+	}
+	return nil
+}
+
+// Has reports whether the turn has that finding.
+func (v *Verdict) Has(id FindingID) bool {
+	return slices.ContainsFunc(v.Findings, func(f Finding) bool { return f.ID == id })
+}
+
+// Counts reports whether the turn says anything of the agent: one that we
+// cancelled, or that our own machine broke, does not.
+func (v *Verdict) Counts() bool { return v.Outcome != Cancelled && v.Code != GeneratorError }
+
+// Reason names, in a word, why a turn is not good: its code, its first error finding or its outcome.
+func (v *Verdict) Reason() string {
+	switch finding := v.FirstError(); {
+	case v.Code != "":
+		return string(v.Code)
+	case finding != nil && v.Outcome != AgentError && v.Outcome != Cancelled:
+		return string(finding.ID)
+	}
+	return string(v.Outcome)
+}
+
+// Why is the sentence that goes with Reason.
+func (v *Verdict) Why() string {
+	if finding := v.FirstError(); v.Cause == "" && finding != nil {
+		return finding.Detail
+	}
+	return v.Cause
+}
+
+// Timings are a turn's clocks. Headers, TTFB, FirstText and Stream run from the
+// request's write; Total also holds the connection. Zero means that it never happened.
+type Timings struct {
+	Connect   Span `json:"connect_ms,omitzero"`
+	Headers   Span `json:"headers_ms,omitzero"`
+	TTFB      Span `json:"ttfb_ms,omitzero"`
+	FirstText Span `json:"first_text_ms,omitzero"`
+	MaxGap    Span `json:"max_gap_ms,omitzero"`
+	Stream    Span `json:"stream_ms,omitzero"`
+	Total     Span `json:"total_ms"`
+}
+
+// Span is a duration that JSON shows in milliseconds.
+type Span time.Duration
+
+// Took is the span of something that happened, so it is never zero.
+func Took(d time.Duration) Span { return Span(max(d, 1)) }
+
+// Duration converts the span.
+func (s Span) Duration() time.Duration { return time.Duration(s) }
+
+// Millis is the span in milliseconds, to the microsecond.
+func (s Span) Millis() float64 { return float64(s.Duration().Microseconds()) / 1000 }
+
+// String keeps about three digits.
+func (s Span) String() string {
+	switch d := s.Duration(); {
+	case d < 10*time.Millisecond:
+		return strconv.FormatFloat(s.Millis(), 'f', 1, 64) + "ms"
+	case d < time.Second:
+		return d.Round(time.Millisecond).String()
+	case d < time.Minute:
+		return d.Round(10 * time.Millisecond).String()
+	default:
+		return d.Round(time.Second).String()
+	}
+}
+
+// MarshalJSON writes milliseconds.
+func (s Span) MarshalJSON() ([]byte, error) {
+	return strconv.AppendFloat(nil, s.Millis(), 'f', -1, 64), nil
+}
+
+// UnmarshalJSON reads milliseconds.
+func (s *Span) UnmarshalJSON(data []byte) error {
+	var ms float64
+	err := json.Unmarshal(data, &ms)
+	*s = Took(time.Duration(math.Round(ms*1000)) * time.Microsecond)
+	return err
+}
