@@ -48,46 +48,42 @@ func newFetcher(hosts []string) *fetcher {
 func (f *fetcher) describe(ctx context.Context, c *call) []string {
 	var sentences []string
 	for _, file := range c.req.Attachments[:min(len(c.req.Attachments), maxAttachments)] {
-		summary, err := f.summary(ctx, c, file)
+		if ctx.Err() != nil {
+			break
+		}
+		summary, err := f.summary(c, file)
 		if err != nil {
 			summary = "không tải được (" + err.Error() + ")"
 		}
 		if c.reply.quotesLinks {
-			summary += ", lấy từ " + file.URL
+			summary += ", lấy từ <" + file.URL + ">"
 		}
-		sentences = append(sentences, "Tệp “"+clip(file.Name)+"” "+summary+" .")
+		sentences = append(sentences, "Tệp “"+clip(file.Name)+"” "+summary+".")
 	}
 	return sentences
 }
 
-func (f *fetcher) summary(ctx context.Context, c *call, file attachment) (string, error) {
+func (f *fetcher) summary(c *call, file attachment) (string, error) {
 	if file.ID == "" || len(file.ID) > maxIDBytes {
 		return "", errors.New("no usable id")
 	}
 	key := c.req.WorkspaceID + "\x00" + file.ID
-	for {
+	summary, err, _ := f.flights.Do(key, func() (any, error) {
 		if summary, ok := f.kept.Get(key); ok {
 			return summary, nil
 		}
 		if !f.allowed(file.URL, c.http.RemoteAddr) {
 			return "", errors.New("the link's host is not an allowed attachment host")
 		}
-		_, err, _ := f.flights.Do(key, func() (any, error) {
-			if f.kept.Contains(key) {
-				return key, nil
-			}
-			c.agent.stats.fetched.Add(1)
-			// Other turns may be waiting for this file, so the first one's Stop must not fail it.
-			summary, err := f.download(c.agent.alive, file.URL)
-			if err == nil {
-				f.kept.Add(key, summary)
-			}
-			return key, err
-		})
-		if err := errors.Join(err, ctx.Err()); err != nil {
-			return "", err
+		c.agent.stats.fetched.Add(1)
+		// Other turns may be waiting for this file, so the first one's Stop must not fail it.
+		summary, err := f.download(c.agent.alive, file.URL)
+		if err == nil {
+			f.kept.Add(key, summary)
 		}
-	}
+		return summary, err
+	})
+	return summary.(string), err
 }
 
 // allowed keeps a caller from using the agent to reach what the caller could not.

@@ -1,7 +1,104 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/net/http/httpguts"
+
+	"fptload/fakes/agent"
+)
+
+type fakeAgentFlags struct {
+	config    agent.Config
+	listen    string
+	headers   []string
+	cert, key string
+	grace     time.Duration
+	list      bool
+}
 
 func newFakeAgentCommand() *cobra.Command {
-	return &cobra.Command{Use: "agent", Hidden: true} // not built yet
+	var f fakeAgentFlags
+	cmd := &cobra.Command{
+		Use:   "agent",
+		Short: "Start an agent that keeps the contract, or breaks it on request",
+		Long: `Start an agent that keeps the contract, or breaks it on request. Its base URL is
+the first line of stdout.
+
+One request can choose behaviors too, in the header "X-Fake-Behavior: a,b=arg" or
+with "[fake: a,b=arg]" in its input. GET /stats shows what the agent saw.`,
+		Example: `  fptload fake agent --listen 127.0.0.1:8080
+  fptload fake agent --behavior late-first-frame=12s@10% --workers 40
+  fptload fake agent --list`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	listenFlag(cmd, &f.listen)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.config.Behaviors, "behavior", nil, "`NAME[=ARG][@SHARE]` to apply to all turns, or to a share of them; repeatable")
+	flags.BoolVar(&f.list, "list", false, "list the behaviors")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, "an agreed header, `'Name: value'`, to require; repeatable")
+	flags.Uint64Var(&f.config.Seed, "seed", 0, "fixes the load model's draws and which turns a share hits")
+	flags.Float64Var(&f.config.Speed, "speed", 1, "divides all of the agent's durations")
+	flags.StringVar(&f.config.Think, "think", "200ms", "`time` before the first token: 200ms, 100ms..300ms, exp:200ms or lognormal:200ms")
+	flags.StringVar(&f.config.TokenRate, "token-rate", "50", "a turn's `tokens` a second, in the same forms; a turn has 30")
+	flags.IntVar(&f.config.Workers, "workers", 0, "turns that run at once (default: no pool)")
+	flags.IntVar(&f.config.Queue, "queue", 0, "turns that may wait for a worker before the next gets 503; -1 for none (default 10000)")
+	flags.StringVar(&f.config.State, "state", "", "`file` that keeps context and finished runs across restarts")
+	flags.DurationVar(&f.config.TTL, "ttl", 24*time.Hour, "how long an idle thread keeps its context")
+	flags.StringArrayVar(&f.config.AttachmentHosts, "attachment-host", nil, "a `host` whose https attachments are fetched, besides loopback; repeatable")
+	flags.StringVar(&f.cert, "tls-cert", "", "PEM `file` of a certificate to serve https with")
+	flags.StringVar(&f.key, "tls-key", "", "PEM `file` of that certificate's key")
+	flags.DurationVar(&f.grace, "grace", 5*time.Second, "how long open turns may go on after a signal to stop")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	return cmd
+}
+
+func (f *fakeAgentFlags) run(cmd *cobra.Command) error {
+	if f.list {
+		_, err := fmt.Fprint(cmd.OutOrStdout(), agent.Behaviors())
+		return err
+	}
+	f.config.Header = http.Header{}
+	for _, line := range f.headers {
+		name, value, ok := strings.Cut(line, ":")
+		if !ok || !httpguts.ValidHeaderFieldName(name) {
+			return usage(errors.New("-H takes 'Name: value'"))
+		}
+		f.config.Header.Add(name, strings.TrimSpace(value))
+	}
+	// The port comes first: a second agent started by mistake must not touch the first one's state file.
+	ln, scheme, err := f.listener(cmd)
+	if err != nil {
+		return err
+	}
+	defer ln.Close()
+	fake, err := agent.New(f.config)
+	if err != nil {
+		return usage(err)
+	}
+	announce(cmd, scheme, ln.Addr())
+	return errors.Join(serve(cmd.Context(), ln, fake, f.grace), fake.Close())
+}
+
+func (f *fakeAgentFlags) listener(cmd *cobra.Command) (ln net.Listener, scheme string, err error) {
+	if f.cert == "" {
+		ln, err = listen(cmd.Context(), "--listen", f.listen)
+		return ln, "http", err
+	}
+	pair, err := tls.LoadX509KeyPair(f.cert, f.key)
+	if err != nil {
+		return nil, "", usage(fmt.Errorf("--tls-cert and --tls-key: %w", err))
+	}
+	if ln, err = listen(cmd.Context(), "--listen", f.listen); err != nil {
+		return nil, "", err
+	}
+	return tls.NewListener(ln, &tls.Config{Certificates: []tls.Certificate{pair}, NextProtos: []string{"h2", "http/1.1"}}), "https", nil
 }
