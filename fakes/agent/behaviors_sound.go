@@ -1,9 +1,6 @@
 package agent
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 const (
 	fileURL   = "https://files.example.com/bao-cao.pdf"
@@ -47,9 +44,10 @@ func pause(c *call, v value) {
 	}
 }
 
-// lengthen grows the answer to a percentage of one limit.
+// lengthen grows the answer to a percentage of one limit. A turn has one length,
+// the last asked for, which bounds what a request can make the agent hold.
 func lengthen(percent int) func(*call, value) {
-	return edits(func(s script, v value) script {
+	return func(c *call, v value) {
 		const words = "xin chao "
 		size, count := len(words), limitFrames*percent/100
 		switch v.word {
@@ -59,7 +57,6 @@ func lengthen(percent int) func(*call, value) {
 			size = 16 << 10
 			count = limitStreamBytes / size * percent / 100
 		}
-		piece := frame{Type: textContent, MessageID: "m2", Delta: strings.Repeat(words, size/len(words))}.step()
-		return slices.Insert(s, s.last(textEnd), slices.Repeat(script{piece}, count)...)
-	})
+		c.reply.filler, c.reply.fillers = strings.Repeat(words, size/len(words)), count
+	}
 }

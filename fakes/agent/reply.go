@@ -61,6 +61,8 @@ type reply struct {
 	earlier []string
 	pending store.Pause
 	files   []string
+	filler  string // sent unpaced, fillers times, at the end of the answer
+	fillers int
 
 	offTopic     bool
 	ignoresFiles bool
@@ -162,6 +164,10 @@ func (r *reply) script(think, gap time.Duration) script {
 		script{usage(prompt+20, answerTokens), closing, final},
 	)
 	s[0].wait = think
+	if r.fillers > 0 {
+		piece := tokens(frame{Type: textContent, MessageID: "m2"}, 0, []string{r.filler})
+		s = slices.Insert(s, s.last(textEnd), slices.Repeat(piece, r.fillers)...)
+	}
 	return s
 }
 
