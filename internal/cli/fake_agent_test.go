@@ -1,0 +1,129 @@
+package cli_test
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"fptload/internal/testkit"
+)
+
+// fakeAgentTurn returns a turn's whole body, or "" when it was cut.
+func fakeAgentTurn(base, runID, threadID, input string) string {
+	request := fmt.Sprintf(`{"protocolVersion":"1","runId":%q,"threadId":%q,"agentId":"1","workspaceId":"1","input":%q}`, runID, threadID, input)
+	resp, err := http.Post(base+"/runs", "application/json", strings.NewReader(request))
+	if err != nil {
+		return ""
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return ""
+	}
+	return string(body)
+}
+
+func TestFakeAgentStateSurvivesAKillUnderLoad(t *testing.T) {
+	args := []string{"fake", "agent", "--speed", "200", "--state", filepath.Join(t.TempDir(), "state.jsonl")}
+	first := testkit.Command(t, args...)
+	base := testkit.Serve(t, first)
+
+	var seen sync.Map
+	var ended atomic.Int64
+	var users sync.WaitGroup
+	for user := range 16 {
+		users.Go(func() {
+			for n := range 1000 {
+				id := fmt.Sprintf("word%dx%d", user, n)
+				body := fakeAgentTurn(base, id, id, id)
+				if body == "" {
+					return
+				}
+				if seen.Store(id, body); ended.Add(1) == 200 {
+					_ = first.Process.Kill()
+				}
+			}
+		})
+	}
+	users.Wait()
+	if ended.Load() < 200 {
+		t.Fatalf("only %d turns ended", ended.Load())
+	}
+
+	base = testkit.Serve(t, testkit.Command(t, args...))
+	for key, body := range seen.Range {
+		id := key.(string)
+		if again := fakeAgentTurn(base, id, id, "another input"); again != body {
+			t.Fatalf("run %s was not replayed: %s", id, again)
+		}
+		if next := fakeAgentTurn(base, id+"next", id, "and before?"); !strings.Contains(next, id) {
+			t.Fatalf("thread %s lost its context: %s", id, next)
+		}
+	}
+}
+
+func TestFakeAgentServesTLSBehindHeaders(t *testing.T) {
+	// Its only use is to lend a certificate for 127.0.0.1, and a client that trusts it.
+	lender := httptest.NewUnstartedServer(nil)
+	lender.EnableHTTP2 = true
+	lender.StartTLS()
+	defer lender.Close()
+	pair := lender.TLS.Certificates[0]
+	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := filepath.Join(t.TempDir(), "agent.pem")
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	if err := os.WriteFile(file, both, 0o600); err != nil {
+		t.Fatal(err)
+	}
+
+	base := testkit.Fake(t, "agent", "--tls-cert", file, "--tls-key", file, "-H", "X-Key: k1")
+	for value, status := range map[string]int{"k1": http.StatusOK, "k2": http.StatusUnauthorized} {
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, base+"/health", nil)
+		req.Header.Set("X-Key", value)
+		resp, err := lender.Client().Do(req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		resp.Body.Close()
+		if resp.StatusCode != status || resp.ProtoMajor != 2 {
+			t.Errorf("with %s: %s over %s", value, resp.Status, resp.Proto)
+		}
+	}
+}
+
+func TestFakeAgentRefusesBadFlags(t *testing.T) {
+	for cause, args := range map[string][]string{
+		`the nearest is "stall"`: {"--behavior", "stal"},
+		"give 200ms":             {"--think", "200"},
+		"Name: value":            {"-H", "token"},
+		"--tls-cert":             {"--tls-cert", "none.pem", "--tls-key", "none.pem"},
+		"state file":             {"--state", "no/such/folder/state.jsonl"},
+	} {
+		got := testkit.Run(t, append([]string{"fake", "agent"}, args...)...)
+		if got.Status != 2 || got.Stdout != "" || !strings.Contains(got.Stderr, cause) {
+			t.Errorf("%v gave %+v, want status 2 and %q", args, got, cause)
+		}
+	}
+}
+
+func TestFakeAgentManualListsTheBehaviors(t *testing.T) {
+	manual, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "fake-agent.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if list := testkit.Run(t, "fake", "agent", "--list").Stdout; list == "" || !strings.Contains(string(manual), list) {
+		t.Errorf("docs/fake-agent.md does not hold the output of --list:\n%s", list)
+	}
+}
