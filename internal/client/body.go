@@ -1,0 +1,161 @@
+package client
+
+import (
+	"errors"
+	"io"
+	"net/http"
+)
+
+// errBodyEnd is a clean end: one that HTTP's framing announced (S8).
+var errBodyEnd = errors.New("end of the body")
+
+// protocolError is a reply that cannot be read.
+type protocolError struct{ cause string }
+
+func (e *protocolError) Error() string { return e.cause }
+
+var errBadChunk = &protocolError{"the body's chunked encoding is broken"}
+
+type bodyState uint8
+
+const (
+	untilClose bodyState = iota
+	counted              // by Content-Length
+	chunkSize
+	chunkExtension
+	chunkData
+	chunkEnd
+	trailer
+	ended
+	broken
+)
+
+// body undoes HTTP's framing. Unlike net/http it gives out the bytes of a chunk as they come.
+type body struct {
+	wire  *wire
+	state bodyState
+	left  int64 // of the chunk or the Content-Length
+	line  int   // not 0 once the size line, or a line of the trailer, has begun
+}
+
+func newBody(w *wire, head *http.Response) body {
+	b := body{wire: w}
+	switch {
+	case head.ContentLength == 0:
+		b.state = ended
+	case len(head.TransferEncoding) > 0:
+		b.state = chunkSize
+	case head.ContentLength > 0:
+		b.state, b.left = counted, head.ContentLength
+	}
+	return b
+}
+
+// whole reports whether the response has been read to its last byte.
+func (b *body) whole() bool { return b.state == ended }
+
+// next returns all the body bytes of one read, or an error.
+func (b *body) next() ([]byte, error) {
+	for {
+		switch b.state {
+		case ended, trailer:
+			return nil, errBodyEnd
+		case broken:
+			return nil, errBadChunk
+		}
+		if err := b.wire.fill(); err != nil {
+			if b.state == untilClose && errors.Is(err, io.EOF) {
+				return nil, errBodyEnd
+			}
+			return nil, err
+		}
+		if data := b.take(); len(data) > 0 {
+			return data, nil
+		}
+	}
+}
+
+func (b *body) take() (data []byte) {
+	w := b.wire
+	switch b.state {
+	case untilClose:
+		data, w.unread = w.unread, nil
+	case counted:
+		n := min(b.left, int64(len(w.unread)))
+		data, w.unread = w.unread[:n], w.unread[n:]
+		if b.left -= n; b.left == 0 {
+			b.state = ended
+		}
+	default:
+		data, w.unread = b.dechunk(w.unread)
+	}
+	return data
+}
+
+// dechunk moves the chunks' data together, in place.
+func (b *body) dechunk(in []byte) (data, rest []byte) {
+	out, at := 0, 0
+	for at < len(in) && b.state != trailer && b.state != broken {
+		if b.state != chunkData {
+			b.framingByte(in[at])
+			at++
+			continue
+		}
+		n := copy(in[out:], in[at:at+int(min(b.left, int64(len(in)-at)))])
+		out, at = out+n, at+n
+		if b.left -= int64(n); b.left == 0 {
+			b.state = chunkEnd
+		}
+	}
+	return in[:out], in[at:]
+}
+
+func (b *body) framingByte(c byte) {
+	const maxDigits = 15 // more would overflow
+	switch digit := hexValue(c); {
+	case c == '\r':
+	case b.state == chunkEnd && c == '\n':
+		b.state = chunkSize
+	case b.state == chunkSize && digit >= 0 && b.left < 1<<(4*(maxDigits-1)):
+		b.left, b.line = b.left<<4|digit, 1
+	case b.line == 0:
+		b.state = broken
+	case c == '\n':
+		b.state, b.line = chunkData, 0
+		if b.left == 0 {
+			b.state = trailer
+		}
+	case b.state == chunkExtension || c == ';' || c == ' ' || c == '\t':
+		b.state = chunkExtension
+	default:
+		b.state = broken
+	}
+}
+
+func hexValue(c byte) int64 {
+	switch {
+	case '0' <= c && c <= '9':
+		return int64(c - '0')
+	case 'a' <= c|0x20 && c|0x20 <= 'f':
+		return int64(c|0x20-'a') + 10
+	}
+	return -1
+}
+
+// skipTrailer reads what follows the last chunk, up to the blank line.
+func (b *body) skipTrailer() error {
+	for w := b.wire; b.state == trailer; w.unread = w.unread[1:] {
+		if err := w.fill(); err != nil {
+			return err
+		}
+		switch c := w.unread[0]; {
+		case c == '\n' && b.line == 0:
+			b.state = ended
+		case c == '\n':
+			b.line = 0
+		case c != '\r':
+			b.line++
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+// Package client plays one turn on the wire as the Console does: one request, no
+// retry, no redirect (E3), under the contract's clocks.
+//
+// On HTTP/1.1 it owns its connections, because net/http holds back the bytes of an
+// unfinished chunk, which gives false timeouts, and may resend on a reused connection.
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"encoding/hex"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"fptload/internal/contract"
+)
+
+// Client talks to one agent. It is safe for concurrent use.
+type Client struct {
+	config    Config
+	base      *url.URL
+	runs      *url.URL
+	header    http.Header
+	rules     contract.Rules
+	secrets   []string
+	idle      pool
+	transport *http.Transport
+	dials     atomic.Uint64
+}
+
+// New checks config. It sends nothing.
+func New(config Config) (*Client, error) {
+	base, err := ParseBase(config.URL)
+	if err != nil {
+		return nil, err
+	}
+	config.Limits = cmp.Or(config.Limits, contract.DefaultLimits())
+	config.Profile = cmp.Or(config.Profile, contract.EOS)
+	config.AgentID = cmp.Or(config.AgentID, DefaultAgentID)
+	config.WorkspaceID = cmp.Or(config.WorkspaceID, DefaultWorkspaceID)
+	c := &Client{config: config, base: base, runs: base.JoinPath("runs"), header: agreedHeader(base, config.Header)}
+	c.runs.Path = "/" + strings.TrimPrefix(c.runs.Path, "/")
+	c.secrets = append(headerSecrets(c.header), urlSecrets(base, config.Proxy)...)
+	c.rules = contract.Rules{Limits: config.Limits, Profile: config.Profile, Redact: masker(c.secrets)}
+	c.transport = c.newTransport()
+	return c, nil
+}
+
+// Config is the client's configuration, with its defaults filled in.
+func (c *Client) Config() Config { return c.config }
+
+// Target is the base URL without credentials or query, fit for any file or log.
+func (c *Client) Target() string { return public(c.base) }
+
+// Loopback reports whether the agent is on this machine, judging by the URL alone.
+func (c *Client) Loopback() bool {
+	addr, err := netip.ParseAddr(c.base.Hostname())
+	return err == nil && addr.IsLoopback() || strings.EqualFold(c.base.Hostname(), "localhost")
+}
+
+// Redact hides the values of our request headers in text that an agent sent back.
+func (c *Client) Redact(text string) string { return c.rules.Redact(text) }
+
+// Close closes the idle connections.
+func (c *Client) Close() {
+	c.idle.close()
+	c.transport.CloseIdleConnections()
+}
+
+// NewRequest is a new run on a thread, with the configured ids.
+func (c *Client) NewRequest(threadID, input string) contract.Request {
+	return contract.Request{
+		ProtocolVersion: contract.ProtocolVersion, RunID: NewRunID(), ThreadID: threadID,
+		AgentID: c.config.AgentID, WorkspaceID: c.config.WorkspaceID, UserID: c.config.UserID, Input: input,
+	}
+}
+
+// NewRunID is a ULID. Ids never follow a seed: by Q5 a repeated one would measure the agent's cache.
+func NewRunID() string { return ulid.MustNew(ulid.Now(), rand.Reader).String() }
+
+// NewThreadID is a 63-bit integer past 2^53 (Q2).
+func NewThreadID() string {
+	return strconv.FormatUint(binary.BigEndian.Uint64(random8())>>2|1<<62, 10)
+}
+
+func random8() []byte {
+	b := make([]byte, 8)
+	_, _ = rand.Read(b) // it never fails
+	return b
+}
+
+// Options are the particulars of one turn. The callbacks run on the caller's
+// goroutine, before the next read.
+type Options struct {
+	// OnFrame sees every frame, dropped ones too. Returning false cancels the turn.
+	OnFrame   func(contract.Frame) bool
+	OnComment func(at time.Duration)
+	// OnGap sees each silence between reads, from the first frame on.
+	OnGap func(time.Duration)
+	// CancelAfter closes the connection that long after the request's write (E6).
+	CancelAfter time.Duration
+	// Header replaces the client's headers name by name; no values removes one.
+	Header http.Header
+	// NewConnection keeps an HTTP/1.1 turn off the idle connections.
+	NewConnection bool
+	// DropAnswer leaves Verdict.Answer empty, to save memory.
+	DropAnswer bool
+}
+
+// Send plays one turn. Cancelling ctx closes the connection, and the outcome is then cancelled.
+func (c *Client) Send(ctx context.Context, req contract.Request, opts Options) contract.Verdict {
+	turn := c.Record(ctx, req, opts, nil)
+	turn.Discard()
+	return turn.Verdict
+}
+
+// Validate plays the turn of an operator's check (H3), and reports whether a valid frame came.
+func (c *Client) Validate(ctx context.Context) (contract.Verdict, bool) {
+	valid := false
+	req := c.NewRequest("validate-"+hex.EncodeToString(random8()), "Hello")
+	verdict := c.Send(ctx, req, Options{OnFrame: func(f contract.Frame) bool {
+		valid = !f.Dropped
+		return !valid
+	}})
+	return verdict, valid && verdict.Outcome != contract.Failed
+}

@@ -1,0 +1,78 @@
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"fptload/internal/contract"
+)
+
+// Config says how to reach an agent and how to judge it. Only URL is required.
+type Config struct {
+	URL string
+	// Header holds the agreed headers (E4).
+	Header http.Header
+	// Limits default to contract.DefaultLimits when all zero.
+	Limits  contract.Limits
+	Profile contract.Profile
+	// The ids that NewRequest fills in. An empty AgentID or WorkspaceID gets a default; an empty UserID is left out.
+	AgentID, WorkspaceID, UserID string
+
+	StrictEgress bool
+	TLS          *tls.Config
+	HTTP2        bool
+	Proxy        *url.URL
+	NoReuse      bool
+	// Sources are local addresses that new connections take in turn.
+	Sources []netip.Addr
+
+	// Resolve and Dial stand in for the network in tests.
+	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
+	Dial    func(ctx context.Context, addr string) (net.Conn, error)
+}
+
+// The ids of a test's agent, workspace and user, unless the user names real ones.
+// They lie past 2^53, as real ones do (Q2).
+const (
+	DefaultAgentID     = "900000000000000101"
+	DefaultWorkspaceID = "900000000000000201"
+	DefaultUserID      = "900000000000000301"
+)
+
+// ParseBase checks a base URL. Its errors never quote it, since it may hold a password.
+func ParseBase(raw string) (*url.URL, error) {
+	const form = "a base URL looks like https://agent.example.com/fpt"
+	base, err := url.Parse(strings.TrimSpace(raw))
+	switch {
+	case err != nil:
+		return nil, errors.New("not a URL; " + form)
+	case base.Scheme != "http" && base.Scheme != "https":
+		return nil, errors.New("it does not start with http:// or https://; " + form)
+	case base.Hostname() == "":
+		return nil, errors.New("it has no host; " + form)
+	}
+	if port, err := strconv.ParseUint(base.Port(), 10, 16); base.Port() != "" && (err != nil || port == 0) {
+		return nil, errors.New("its port is not from 1 to 65535; " + form)
+	}
+	for _, route := range []string{"/runs", "/health"} {
+		if path, ok := strings.CutSuffix(strings.TrimRight(base.Path, "/"), route); ok {
+			return nil, fmt.Errorf("it ends in %s, which is added for you; give the base URL, %s (if the base itself ends so, add \"/.\")",
+				route, public(&url.URL{Scheme: base.Scheme, Host: base.Host, Path: path}))
+		}
+	}
+	base.Fragment = ""
+	return base, nil
+}
+
+// public is a URL without the parts that may hold secrets.
+func public(u *url.URL) string {
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimRight(u.Path, "/")}).String()
+}

@@ -1,0 +1,58 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"fptload/internal/contract"
+	"fptload/internal/plain"
+)
+
+const maxHealthBody = 1 << 20
+
+// Health asks GET /health (H1, H2). It gets L1 and L2 together for the whole answer.
+func (c *Client) Health(ctx context.Context) contract.Health {
+	began := time.Now()
+	health := c.health(ctx)
+	health.Took = contract.Took(time.Since(began))
+	return health
+}
+
+func (c *Client) health(ctx context.Context) contract.Health {
+	limits := c.config.Limits
+	ctx, cancel := context.WithTimeout(ctx, limits.Connect+limits.TTFB)
+	defer cancel()
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	failed := func(err error) contract.Health {
+		code, cause := contract.EndpointUnavailable, "/health gave no whole answer: "+err.Error()
+		if !connected.Load() {
+			code, cause = c.connectFailure(err)
+		} else if ctx.Err() != nil {
+			cause = fmt.Sprintf("/health gave no whole answer within %v", limits.Connect+limits.TTFB)
+		}
+		return contract.Health{State: contract.Unavailable, Code: code, Cause: plain.Excerpt(c.Redact(cause), 400)}
+	}
+
+	to := *c.runs
+	to.Path, to.RawPath = strings.TrimSuffix(to.Path, "runs")+"health", ""
+	// Without a header of ours, the transport asks for gzip and decodes it.
+	resp, err := c.roundTrip(c.httpRequest(ctx, http.MethodGet, &to, http.Header{"Accept": {"application/json"}}, http.Header{"Accept-Encoding": nil}))
+	if err != nil {
+		return failed(err)
+	}
+	defer resp.Body.Close()
+	var body []byte
+	if resp.StatusCode/100 == 2 {
+		if body, err = io.ReadAll(io.LimitReader(resp.Body, maxHealthBody)); err != nil {
+			return failed(err)
+		}
+	}
+	return contract.JudgeHealth(resp.StatusCode, body, &c.rules)
+}

@@ -1,0 +1,18 @@
+//go:build !unix
+
+package client
+
+import (
+	"errors"
+	"net"
+	"os"
+	"time"
+)
+
+// quiet reports whether an idle socket is still open and has nothing to read.
+func quiet(socket net.Conn) bool {
+	var one [1]byte
+	_ = socket.SetReadDeadline(time.Now().Add(time.Millisecond))
+	_, err := socket.Read(one[:])
+	return errors.Is(err, os.ErrDeadlineExceeded)
+}

@@ -1,0 +1,162 @@
+package client
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"fptload/internal/contract"
+)
+
+const (
+	maxHead = 256 << 10
+	// errorBodyWait is how long a refusal's body, which often says why, may trail its head.
+	errorBodyWait = 50 * time.Millisecond
+	maxDrain      = 256 << 10
+)
+
+// response takes an HTTP/1.1 response off the wire and gives it to the judge.
+type response struct {
+	wire      wire
+	judge     *contract.Judge
+	body      body
+	gzip      *gunzip
+	gotHead   bool
+	keepAlive bool
+}
+
+// play returns nil once the judge is done, or else what stopped it.
+func (r *response) play() error {
+	if err := r.readHead(); err != nil {
+		return err
+	}
+	if r.judge.Done() {
+		r.quoteRefusal()
+		return nil
+	}
+	for !r.judge.Done() {
+		data, err := r.next()
+		r.judge.Body(r.wire.now, data)
+		switch {
+		case r.judge.Done():
+		case errors.Is(err, errBodyEnd):
+			r.judge.End(r.wire.now)
+		case err != nil:
+			return err
+		}
+	}
+	return nil
+}
+
+// next returns decoded bytes that are valid until it is called again.
+func (r *response) next() ([]byte, error) {
+	if r.gzip != nil {
+		return r.gzip.next()
+	}
+	return r.body.next()
+}
+
+func (r *response) readHead() error {
+	for {
+		raw, err := r.collectHead()
+		if err != nil {
+			return err
+		}
+		head, err := http.ReadResponse(bufio.NewReaderSize(bytes.NewReader(raw), smallBuffer), nil)
+		if err != nil {
+			return &protocolError{"the reply is not valid HTTP/1.1"} // the error would quote headers, cookies too
+		}
+		// Its Body reads from raw, and is not the real one.
+		_ = head.Body.Close()
+		if head.StatusCode >= http.StatusOK || head.StatusCode == http.StatusSwitchingProtocols {
+			return r.useHead(head)
+		}
+	}
+}
+
+// collectHead reads up to the blank line.
+func (r *response) collectHead() ([]byte, error) {
+	const magic = "HTTP/"
+	w := &r.wire
+	var head []byte
+	for {
+		if err := w.fill(); err != nil {
+			return nil, err
+		}
+		n := len(w.unread)
+		if lf := bytes.IndexByte(w.unread, '\n'); lf >= 0 {
+			n = lf + 1
+		}
+		head, w.unread = append(head, w.unread[:n]...), w.unread[n:]
+		switch {
+		case !strings.HasPrefix(magic, string(head[:min(len(head), len(magic))])):
+			return nil, &protocolError{"the reply is not HTTP/1.1; check the scheme and the port"}
+		case len(head) > maxHead:
+			return nil, &protocolError{fmt.Sprintf("the response headers passed %d bytes", maxHead)}
+		case bytes.HasSuffix(head, []byte("\n\r\n")) || bytes.HasSuffix(head, []byte("\n\n")):
+			return head, nil
+		}
+	}
+}
+
+func (r *response) useHead(head *http.Response) error {
+	r.gotHead, r.keepAlive = true, !head.Close && head.StatusCode != http.StatusSwitchingProtocols
+	r.body = newBody(&r.wire, head)
+	r.judge.Head(r.wire.now, head.StatusCode, head.Header)
+	switch encoding := strings.ToLower(strings.Join(head.Header["Content-Encoding"], ", ")); encoding {
+	case "", "identity":
+	case "gzip", "x-gzip": // E5
+		r.gzip = &gunzip{source: byteSource{body: &r.body}}
+	default:
+		if !r.judge.Done() {
+			return &protocolError{fmt.Sprintf("the body has Content-Encoding %.40q, and only gzip can be decoded", encoding)}
+		}
+	}
+	return nil
+}
+
+func (r *response) quoteRefusal() {
+	const enough = 1 << 10
+	r.waitOnly(errorBodyWait)
+	var start []byte
+	for len(start) < enough {
+		data, err := r.next()
+		if start = append(start, data...); err != nil {
+			break
+		}
+	}
+	r.judge.ErrorBody(start)
+}
+
+// waitOnly replaces the turn's clocks, once it has its verdict.
+func (r *response) waitOnly(d time.Duration) {
+	r.wire.judge, r.wire.stopAt = nil, time.Since(r.wire.start)+d
+}
+
+// drain reads to the end of the body, since closing at the terminal frame would lose the connection.
+func (r *response) drain(wait time.Duration) error {
+	r.waitOnly(wait)
+	for size := 0; size < maxDrain; {
+		data, err := r.body.next()
+		if errors.Is(err, errBodyEnd) {
+			return r.body.skipTrailer()
+		}
+		if size += len(data); err != nil {
+			return err
+		}
+	}
+	return io.ErrShortBuffer
+}
+
+func (r *response) release() {
+	r.wire.unread = nil
+	r.wire.giveBack()
+	if r.gzip != nil {
+		r.gzip.release()
+	}
+}

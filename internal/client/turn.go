@@ -1,0 +1,191 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"fptload/internal/contract"
+	"fptload/internal/recording"
+)
+
+// Turn is a turn that has its verdict and still holds its connection. Call
+// exactly one of Discard and Keep.
+type Turn struct {
+	Verdict contract.Verdict
+
+	client   *Client
+	request  contract.Request
+	rules    *contract.Rules
+	conn     *conn // nil when none was made
+	response response
+	sent     bool // the whole request was written
+}
+
+// Record is Send that also tapes the response, within budget. A nil budget tapes nothing.
+func (c *Client) Record(ctx context.Context, req contract.Request, opts Options, budget *recording.Budget) *Turn {
+	t := &Turn{client: c, request: req, rules: c.rulesFor(&req, opts.Header)}
+	t.request.ProtocolVersion = cmp.Or(req.ProtocolVersion, contract.ProtocolVersion)
+	judge := contract.NewJudge(&req, t.rules)
+	judge.OnFrame, judge.OnComment, judge.OnGap, judge.DropAnswer = opts.OnFrame, opts.OnComment, opts.OnGap, opts.DropAnswer
+	t.response.judge = judge
+	w := &t.response.wire
+	w.judge, w.stopAt = judge, opts.CancelAfter
+	if budget != nil {
+		w.tape = budget.NewTape()
+	}
+
+	began := time.Now()
+	var connect contract.Span
+	if t.connect(ctx, &opts) {
+		connect = t.conn.took
+		t.Verdict = t.listen(ctx)
+		t.Verdict.Timings.Total += contract.Span(w.start.Sub(began))
+	} else {
+		t.Verdict = judge.Verdict()
+		t.Verdict.Timings = contract.Timings{Total: contract.Took(time.Since(began))}
+	}
+	t.Verdict.Time, t.Verdict.Timings.Connect = began.UTC(), connect
+	return t
+}
+
+// rulesFor adds the secrets of one turn to the client's.
+func (c *Client) rulesFor(req *contract.Request, extra http.Header) *contract.Rules {
+	secrets := headerSecrets(extra)
+	for _, attachment := range req.Attachments {
+		secrets = append(secrets, attachment.URL)
+	}
+	if secrets == nil {
+		return &c.rules
+	}
+	rules := c.rules
+	rules.Redact = masker(slices.Concat(secrets, c.secrets))
+	return &rules
+}
+
+// connect gets a connection and sends the request, or else ends the turn. It works
+// on a goroutine of its own, whose deep stack (TLS, JSON) the long wait that follows need not keep.
+func (t *Turn) connect(ctx context.Context, opts *Options) bool {
+	failed := make(chan error, 1)
+	go func() { failed <- t.open(ctx, opts) }()
+	err := <-failed
+
+	judge := t.response.judge
+	if fault := t.client.egressFault(t.conn, err); fault != "" {
+		judge.Note(contract.Egress, fault+", so the Console would refuse to connect")
+	}
+	switch {
+	case err == nil:
+		return true
+	case ctx.Err() != nil:
+		judge.Cancel(0)
+	default:
+		code, cause := t.client.connectFailure(err)
+		judge.Fail(0, code, cause)
+	}
+	return false
+}
+
+func (t *Turn) open(ctx context.Context, opts *Options) error {
+	c, w := t.client, &t.response.wire
+	req, err := c.runRequest(ctx, &t.request, opts.Header)
+	if err == nil {
+		err = ctx.Err()
+	}
+	if err != nil {
+		return &ownError{err}
+	}
+	if c.config.HTTP2 || c.config.Proxy != nil {
+		t.conn, err = c.bridge(req)
+		if err == nil {
+			w.conn, w.start = t.conn, t.conn.ready
+		}
+		return err
+	}
+	var raw bytes.Buffer
+	if err := req.Write(&raw); err != nil {
+		return &ownError{err}
+	}
+	if t.conn, err = c.conn(ctx, opts.NewConnection); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, t.conn.hangUp)()
+	// The clocks start here, so they also run while a server does not read. A failed write
+	// is left for the read to explain: the server may have answered early, with a 413, say.
+	w.conn, w.start = t.conn, time.Now()
+	_ = t.conn.SetWriteDeadline(w.start.Add(w.due()))
+	_, err = t.conn.Write(raw.Bytes())
+	t.sent = err == nil
+	return nil
+}
+
+// listen judges the response.
+func (t *Turn) listen(ctx context.Context) contract.Verdict {
+	r := &t.response
+	stop := context.AfterFunc(ctx, t.conn.hangUp)
+	err := r.play()
+	if !stop() {
+		t.sent = false // closed under us, so not to be reused
+	}
+	now := r.wire.now
+	switch {
+	case err == nil:
+	case ctx.Err() != nil, errors.Is(err, errDue) && r.wire.due() == r.wire.stopAt:
+		r.judge.Cancel(now)
+	case errors.Is(err, errDue):
+		return r.judge.Expired(now)
+	default:
+		code, cause := t.readFailure(err)
+		r.judge.Fail(now, code, cause)
+	}
+	return r.judge.Verdict()
+}
+
+const (
+	// The end of the body usually follows the terminal frame at once. Waiting a moment
+	// for it lets the same user's next turn find the connection idle.
+	briefDrain = 20 * time.Millisecond
+	longDrain  = time.Second
+)
+
+// Discard lets go of the turn, keeping its connection for another if it can.
+func (t *Turn) Discard() {
+	w := &t.response.wire
+	if w.tape != nil {
+		w.tape.Release()
+		w.tape = nil
+	}
+	if t.endedByAgent() && errors.Is(t.response.drain(briefDrain), errDue) {
+		go func() {
+			_ = t.response.drain(longDrain) // release sees how far it got
+			t.release()
+		}()
+		return
+	}
+	t.release()
+}
+
+// endedByAgent tells a turn whose body is about to end from one that we must cut off (E6).
+func (t *Turn) endedByAgent() bool {
+	switch t.Verdict.Code {
+	case contract.UpstreamRejected, contract.UpstreamUnavailable, contract.InterruptRejected:
+		return true
+	}
+	return t.Verdict.Code == "" && t.Verdict.Outcome != contract.Cancelled
+}
+
+func (t *Turn) release() {
+	r := &t.response
+	reusable := t.sent && r.keepAlive && r.body.whole() && len(r.wire.unread) == 0 && !t.client.config.NoReuse
+	r.release()
+	switch {
+	case reusable:
+		t.client.idle.put(t.conn)
+	case t.conn != nil:
+		t.conn.hangUp()
+	}
+}

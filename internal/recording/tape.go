@@ -1,0 +1,101 @@
+package recording
+
+import (
+	"encoding/binary"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"fptload/internal/contract"
+)
+
+const pageSize = 2 << 10
+
+type page [pageSize]byte
+
+var pages = sync.Pool{New: func() any { return new(page) }}
+
+// Budget bounds the memory of the tapes that share it. A load run tapes every
+// turn, since it cannot know which will fail.
+type Budget struct{ pages atomic.Int64 }
+
+// NewBudget allows size bytes, beyond the first page that each tape gets free.
+func NewBudget(size int) *Budget {
+	b := new(Budget)
+	b.pages.Store(int64(size / pageSize))
+	return b
+}
+
+// Tape collects the reads of one response, as (time, length, bytes) packed into pooled pages.
+type Tape struct {
+	budget *Budget
+	pages  []*page
+	size   int
+	cut    bool
+}
+
+// NewTape starts an empty tape.
+func (b *Budget) NewTape() *Tape { return &Tape{budget: b} }
+
+// Add appends one read. Once one has not fitted, the tape takes no more.
+func (t *Tape) Add(at time.Duration, data []byte) {
+	if t.cut {
+		return
+	}
+	var space [2 * binary.MaxVarintLen64]byte
+	head := binary.AppendUvarint(binary.AppendUvarint(space[:0], uint64(at.Microseconds())), uint64(len(data)))
+	if t.cut = !t.grow(len(head) + len(data)); !t.cut {
+		t.write(head)
+		t.write(data)
+	}
+}
+
+func (t *Tape) grow(n int) bool {
+	want := (t.size + n + pageSize - 1) / pageSize
+	if charge := int64(want - max(len(t.pages), 1)); charge > 0 && t.budget.pages.Add(-charge) < 0 {
+		t.budget.pages.Add(charge)
+		return false
+	}
+	for len(t.pages) < want {
+		t.pages = append(t.pages, pages.Get().(*page))
+	}
+	return true
+}
+
+func (t *Tape) write(data []byte) {
+	for len(data) > 0 {
+		n := copy(t.pages[t.size/pageSize][t.size%pageSize:], data)
+		data, t.size = data[n:], t.size+n
+	}
+}
+
+// Cut reports whether a read did not fit.
+func (t *Tape) Cut() bool { return t.cut }
+
+// Writes copies out what the tape holds.
+func (t *Tape) Writes() []Write {
+	packed := make([]byte, 0, len(t.pages)*pageSize)
+	for _, p := range t.pages {
+		packed = append(packed, p[:]...)
+	}
+	writes := []Write{}
+	for packed = packed[:t.size]; len(packed) > 0; {
+		at, n := binary.Uvarint(packed)
+		size, m := binary.Uvarint(packed[n:])
+		packed = packed[n+m:]
+		writes = append(writes, Write{contract.Took(time.Duration(at) * time.Microsecond), packed[:size:size]})
+		packed = packed[size:]
+	}
+	return writes
+}
+
+// Release gives the tape's memory back.
+func (t *Tape) Release() {
+	if len(t.pages) > 1 {
+		t.budget.pages.Add(int64(len(t.pages) - 1))
+	}
+	for _, p := range t.pages {
+		pages.Put(p)
+	}
+	t.pages, t.size = nil, 0
+}
