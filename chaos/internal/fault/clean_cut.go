@@ -1,0 +1,28 @@
+package fault
+
+import (
+	"io"
+	"net/http"
+)
+
+// S8: the Console stores what is left as a whole, successful answer.
+var cleanCut = &kind{
+	name: "clean-cut", summary: "the body ends properly after so many frames, as when an agent crashes behind a proxy",
+	params: []param{afterFrames},
+	turn: func(s Spec) TurnFault {
+		after := s.number("after")
+		return func(t Turn) (*http.Response, error) {
+			left := after
+			return t.editBlocks(func(b block) (io.Reader, error) {
+				if b.is("any") {
+					left--
+				}
+				if left >= 0 {
+					return b.reader(), nil
+				}
+				t.Hit()
+				return nil, io.EOF
+			})
+		}
+	},
+}

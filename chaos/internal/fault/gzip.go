@@ -1,0 +1,42 @@
+package fault
+
+import (
+	"bytes"
+	"compress/gzip"
+	"io"
+	"net/http"
+	"strings"
+)
+
+var unflushedGzip = &kind{
+	name: "gzip", summary: "a stream that lasts at least this long is compressed and never flushed, if the client accepts gzip",
+	params: []param{lasts},
+	turn: func(s Spec) TurnFault {
+		least := s.duration("lasts")
+		return func(t Turn) (*http.Response, error) {
+			if !strings.Contains(t.Request.Header.Get("Accept-Encoding"), "gzip") {
+				return t.Agent(t.Request)
+			}
+			reply, err := t.plain()
+			if err != nil || !readableStream(reply) {
+				return reply, err
+			}
+			t.Hit()
+			reply.Header.Set("Content-Encoding", "gzip")
+			return withBody(reply, compressed(lasting(t.Request.Context(), reply.Body, least))), nil
+		}
+	},
+}
+
+func compressed(body io.Reader) io.Reader {
+	var out bytes.Buffer
+	zip, in := gzip.NewWriter(&out), make([]byte, 4096)
+	return pieces(func() (io.Reader, error) {
+		n, err := body.Read(in)
+		_, _ = zip.Write(in[:n]) // a bytes.Buffer takes everything
+		if err == io.EOF {
+			zip.Close()
+		}
+		return &out, err
+	})
+}

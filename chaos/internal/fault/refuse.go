@@ -1,0 +1,10 @@
+package fault
+
+import (
+	"fptload/chaos/internal/wire"
+)
+
+var refuse = &kind{
+	name: "refuse", summary: "every new connection is refused",
+	door: (*wire.Door).Refuse,
+}

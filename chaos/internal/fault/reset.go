@@ -1,0 +1,17 @@
+package fault
+
+import (
+	"net"
+)
+
+var reset = &kind{
+	name: "reset", summary: "the connection is reset (RST) after so many frames; hits open streams too",
+	params: []param{afterFrames},
+	gate: func(Spec) GateFault {
+		return func(t Turn) error {
+			t.Hit()
+			t.Conn.Reset()
+			return net.ErrClosed
+		}
+	},
+}

@@ -1,0 +1,157 @@
+// Package proxy is the fault proxy: an HTTP reverse proxy that passes any
+// traffic untouched, until faults are injected, in this process or over HTTP.
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"fptload/chaos/internal/wire"
+)
+
+// Config says where a proxy listens and where it sends requests.
+type Config struct {
+	Listener    *net.TCPListener
+	ListenTLS   *tls.Config // nil for plain HTTP
+	Upstream    *url.URL    // its path goes before each request's
+	UpstreamTLS *tls.Config
+	Via         *url.URL    // a forward proxy on the way upstream, if any
+	Header      http.Header // set on every request
+	Seed        uint64
+	OnError     func(error) // told when the upstream cannot be reached; may be nil
+}
+
+// Proxy is a running fault proxy.
+type Proxy struct {
+	config    Config
+	door      *wire.Door
+	server    *http.Server
+	transport *http.Transport
+	metrics   *metrics
+	buffers   buffers
+
+	active atomic.Pointer[[]*injection] // replaced whole, so that requests take no lock
+
+	mu         sync.Mutex
+	injections []*injection
+	lastID     int
+}
+
+type connKey struct{}
+
+var quiet = log.New(io.Discard, "", 0) // a broken stream is our daily work
+
+// Start serves until Close.
+func Start(config Config) *Proxy {
+	p := &Proxy{config: config, door: wire.NewDoor(config.Listener, config.ListenTLS), metrics: newMetrics()}
+	p.active.Store(new([]*injection))
+	p.transport = &http.Transport{
+		Proxy:               http.ProxyURL(config.Via),
+		TLSClientConfig:     config.UpstreamTLS,
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 4096,
+		// Under the 2 to 5 s after which gunicorn, uvicorn and Node close an idle
+		// connection: a turn written to one just then would be our own 502.
+		IdleConnTimeout: time.Second,
+	}
+	p.server = &http.Server{
+		Handler: http.HandlerFunc(p.forward), ErrorLog: quiet, ReadHeaderTimeout: time.Minute,
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) },
+	}
+	go func() {
+		if err := p.server.Serve(p.door); !errors.Is(err, http.ErrServerClosed) {
+			p.report(err)
+		}
+	}()
+	return p
+}
+
+// URL is the base URL that stands for the upstream's.
+func (p *Proxy) URL() string {
+	if p.config.ListenTLS != nil {
+		return "https://" + p.door.Addr().String()
+	}
+	return "http://" + p.door.Addr().String()
+}
+
+// Close heals every fault and ends every connection.
+func (p *Proxy) Close() {
+	p.server.Close()
+	p.door.Close()
+	for _, in := range *p.active.Load() {
+		_ = p.Heal(context.Background(), in.id) // a closed door has nothing to reopen
+	}
+	p.transport.CloseIdleConnections()
+}
+
+func (p *Proxy) report(err error) {
+	if p.config.OnError != nil {
+		p.config.OnError(err)
+	}
+}
+
+func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
+	p.metrics.requests.Inc()
+	p.metrics.open.Inc()
+	defer p.metrics.open.Dec()
+	x := &exchange{proxy: p, conn: r.Context().Value(connKey{}).(*wire.Conn), path: r.URL.Path, header: w.Header()}
+	defer context.AfterFunc(r.Context(), x.conn.Abandon)()
+	if err := x.readRunID(w, r); err != nil {
+		http.Error(w, "fptload fake proxy: the request's body is incomplete", http.StatusBadRequest)
+		return
+	}
+	w.Header()["Content-Type"] = nil // or net/http would invent one where the agent sent none
+	reverse := httputil.ReverseProxy{
+		Rewrite: p.rewrite, Transport: x, FlushInterval: -1, BufferPool: &p.buffers, ErrorLog: quiet, ErrorHandler: p.badGateway,
+	}
+	reverse.ServeHTTP(w, r)
+}
+
+func (p *Proxy) rewrite(r *httputil.ProxyRequest) {
+	r.SetURL(p.config.Upstream)
+	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+		if values, ok := r.In.Header[name]; ok {
+			r.Out.Header[name] = values // E4: verbatim, though ReverseProxy takes these off
+		}
+	}
+	maps.Copy(r.Out.Header, p.config.Header)
+	if host := p.config.Header.Get("Host"); host != "" {
+		r.Out.Host = host
+	}
+}
+
+func (p *Proxy) badGateway(w http.ResponseWriter, r *http.Request, err error) {
+	if r.Context().Err() != nil {
+		panic(http.ErrAbortHandler) // the client has gone, or we are closing
+	}
+	p.metrics.upstreamErrors.Inc()
+	err = fmt.Errorf("no reply from %s: %w", p.config.Upstream.Host, err)
+	p.report(err)
+	http.Error(w, "fptload fake proxy: "+err.Error(), http.StatusBadGateway)
+}
+
+// buffers are a quarter the size of ReverseProxy's own, since every open stream holds one.
+type buffers struct{ pool sync.Pool }
+
+type buffer = [8 << 10]byte
+
+func (b *buffers) Get() []byte {
+	if kept, ok := b.pool.Get().(*buffer); ok {
+		return kept[:]
+	}
+	return new(buffer)[:]
+}
+
+func (b *buffers) Put(p []byte) { b.pool.Put((*buffer)(p)) }

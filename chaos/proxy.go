@@ -1,0 +1,17 @@
+// Package chaos injects faults between a client and its server, and runs the
+// experiments that check what each fault does to a turn. docs/chaos.md is its manual.
+package chaos
+
+import (
+	"fptload/chaos/internal/fault"
+	"fptload/chaos/internal/proxy"
+)
+
+// ProxyConfig says where a fault proxy listens and where it sends requests.
+type ProxyConfig = proxy.Config
+
+// StartProxy starts a fault proxy with no fault injected. The caller must close it.
+func StartProxy(config ProxyConfig) *proxy.Proxy { return proxy.Start(config) }
+
+// Faults lists the faults as text for people, each with its settings at their defaults.
+func Faults() string { return fault.Help() }
