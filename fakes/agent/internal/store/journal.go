@@ -130,25 +130,27 @@ func load(path string, apply func(entry)) error {
 func read(r io.Reader, apply func(entry)) error {
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLineBytes)
-	var torn error
+	ended := false
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		advance, line, err := bufio.ScanLines(data, atEOF)
+		ended = advance > 0 && data[advance-1] == '\n'
+		return advance, line, err
+	})
 	n, headed := 0, false
 	for lines.Scan() {
 		n++
 		var e entry
 		switch line := bytes.TrimSpace(lines.Bytes()); {
 		case len(line) == 0:
-		case torn != nil:
-			return torn
 		case !headed:
 			if err := checkHeader(line); err != nil {
 				return fmt.Errorf("%d: %w", n, err)
 			}
 			headed = true
-		case json.Unmarshal(line, &e) != nil:
-			// Harmless as the last line: a kill cut the write, so nobody saw that turn end.
-			torn = fmt.Errorf("%d: the state file is damaged", n)
-		default:
+		case json.Unmarshal(line, &e) == nil && (e.Run == nil || e.Run.State == finished):
 			apply(e)
+		case ended: // a line with no end is a write that a kill cut short, so nobody saw that turn finish
+			return fmt.Errorf("%d: the state file is damaged", n)
 		}
 	}
 	if err := lines.Err(); err != nil {

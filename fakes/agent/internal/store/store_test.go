@@ -72,6 +72,7 @@ func TestOtherFilesAreRefusedAndKept(t *testing.T) {
 		":1: not a state file":            "my notes\n",
 		":1: the state file has format 2": strings.Replace(fixture(t), `"format":1`, `"format":2`, 1),
 		":2: the state file is damaged":   strings.Replace(fixture(t), `"threadId":"7"`, `???`, 1),
+		":3: the state file is damaged":   strings.Replace(fixture(t), `"finished"`, `"Finished"`, 1),
 	} {
 		path := file(t, content)
 		if _, err := Open(path, forever); err == nil || !strings.Contains(err.Error(), path+cause) {
