@@ -1,0 +1,157 @@
+package diagnose
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"fptload/chaos"
+	"fptload/fakes/agent"
+	"fptload/internal/client"
+	"fptload/internal/contract"
+	"fptload/internal/recording"
+)
+
+func fakeAgent(t *testing.T, behaviors ...string) string {
+	fake, err := agent.New(agent.Config{Behaviors: behaviors, Think: "10ms", TokenRate: "500"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(fake)
+	t.Cleanup(server.Close)
+	t.Cleanup(func() { fake.Close() })
+	return server.URL
+}
+
+func probe(ctx context.Context, t *testing.T, url string, opts Options) Diagnosis {
+	limits := contract.DefaultLimits()
+	limits.Connect, limits.TTFB = time.Second, time.Second
+	c, err := client.New(client.Config{URL: url, Limits: limits})
+	if err != nil {
+		t.Error(err)
+		return Diagnosis{}
+	}
+	defer c.Close()
+	opts.Input, opts.ListenOn, opts.OnProbe = "Xin chào", cmp.Or(opts.ListenOn, 10*time.Second), func(string) {}
+	return Run(ctx, c, opts)
+}
+
+type incident struct {
+	name, url string
+	opts      Options
+	want      Cause
+	recorded  Cause // what the first probe shows alone
+}
+
+// diagnoseAll does not use t.Parallel, which would run only as many at once as there are cores.
+func diagnoseAll(t *testing.T, incidents []incident) {
+	var running sync.WaitGroup
+	for _, c := range incidents {
+		running.Go(func() {
+			d := probe(t.Context(), t, c.url, c.opts)
+			if t.Logf("%s\n%s", c.name, d.Text()); d.Cause != c.want {
+				t.Errorf("%s: got %s, want %s", c.name, d.Cause, c.want)
+				return
+			}
+			path := filepath.Join(t.TempDir(), "turn.json")
+			if err := d.Probes[first].Save(path); err != nil {
+				t.Error(err)
+			}
+			if rec, err := recording.Load(path); err != nil {
+				t.Error(err)
+			} else if got := FromRecording(rec); got.Cause != cmp.Or(c.recorded, c.want) {
+				t.Errorf("%s, from its recording:\n%s", c.name, got.Text())
+			}
+		})
+	}
+	running.Wait()
+}
+
+func behindFault(t *testing.T, spec string) string {
+	ln, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	upstream, _ := url.Parse(fakeAgent(t))
+	proxy := chaos.StartProxy(chaos.ProxyConfig{Listener: ln, Upstream: upstream})
+	t.Cleanup(proxy.Close)
+	if _, err := proxy.Inject(t.Context(), spec); err != nil {
+		t.Fatal(err)
+	}
+	return proxy.URL()
+}
+
+func TestEveryCauseOnTheFakeAgent(t *testing.T) {
+	incidents := []incident{
+		{name: "healthy", url: fakeAgent(t), opts: Options{VUs: 5}, want: Healthy},
+		{name: "refused", url: behindFault(t, "refuse"), want: Unreachable},
+		{name: "cold", url: fakeAgent(t, "cold-start=2s", "slow=500ms"), want: ColdStart, recorded: LateFirstFrame},
+		{name: "gzip", url: fakeAgent(t, "compression=2s"), want: Compression},
+		{name: "buffered", url: fakeAgent(t, "buffered-response=2s"), want: BufferedResponse},
+		{name: "late", url: fakeAgent(t, "late-first-frame=2s"), want: LateFirstFrame},
+		{name: "queue", url: fakeAgent(t, "queueing=700ms"), opts: Options{VUs: 5}, want: Queueing, recorded: Healthy},
+		{name: "queue, with no load", url: fakeAgent(t, "queueing=700ms"), want: Healthy},
+		{name: "unterminated", url: fakeAgent(t, "unterminated-frames=2s"), want: UnterminatedFrames},
+		{name: "unterminated and short", url: fakeAgent(t, "unterminated-frames=1ms"), want: UnterminatedFrames},
+		{name: "never heard", url: fakeAgent(t, "late-first-frame=1h"), opts: Options{ListenOn: time.Millisecond}, want: Inconclusive},
+		{name: "401", url: fakeAgent(t, "status=401"), want: Inconclusive},
+		{name: "crash", url: fakeAgent(t, "crash"), want: Inconclusive},
+	}
+	if runtime.GOOS == "linux" {
+		incidents = append(incidents, incident{name: "no connection", url: behindFault(t, "no-connect"), want: SlowConnect})
+	}
+	diagnoseAll(t, incidents)
+}
+
+func TestProbesVaryOneThingAndNeverOverlap(t *testing.T) {
+	var mu sync.Mutex
+	var seen, runIDs, conns []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !mu.TryLock() {
+			t.Error("a probe began before the one before it had ended")
+			return
+		}
+		defer mu.Unlock()
+		var request contract.Request
+		if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
+			t.Error(err)
+		}
+		if len(seen) == 0 {
+			time.Sleep(1500 * time.Millisecond) // past the limit, with the probe listening on
+		}
+		seen = append(seen, fmt.Sprint(request.ThreadID, " ", request.Input, " ", r.Header.Get("Accept-Encoding")))
+		runIDs, conns = append(runIDs, request.RunID), append(conns, r.RemoteAddr)
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, `data: {"type":"TEXT_MESSAGE_CONTENT","messageId":"m","delta":"Chào"}`, "\n\n", `data: {"type":"RUN_FINISHED","outcome":{"type":"success"}}`, "\n\n")
+	}))
+	defer server.Close()
+	d := probe(t.Context(), t, server.URL, Options{ThreadID: "7"})
+	mu.Lock()
+	defer mu.Unlock()
+	if want := []string{"7 Xin chào gzip", "7 Xin chào gzip", "7 Xin chào identity", "7 Xin chào gzip"}; !slices.Equal(seen, want) || d.Cause != ColdStart {
+		t.Fatalf("the agent saw %q, and the cause is %s", seen, d.Cause)
+	}
+	if slices.Sort(runIDs); len(slices.Compact(runIDs)) != len(variations) || conns[again] != conns[withoutGzip] || conns[withoutGzip] == conns[newConnection] {
+		t.Errorf("runIds %v, connections %v", runIDs, conns)
+	}
+}
+
+func TestAnInterruptedDiagnosisIsInconclusive(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if d := probe(ctx, t, fakeAgent(t), Options{}); d.Cause != Inconclusive || !strings.Contains(d.Text(), "interrupted") {
+		t.Error(d.Text())
+	}
+}
