@@ -35,7 +35,7 @@ linters:
         result:
           list-mode: lax
           files: ["${base-path}/internal/result/*.go", "${base-path}/internal/result/**/*.go", "!$test"]
-          allow: [fptload/internal/contract, fptload/internal/input, fptload/internal/plain, fptload/internal/recording, fptload/internal/result]
+          allow: [fptload/internal/contract, fptload/internal/input, fptload/internal/plain, fptload/internal/result]
           deny: [{pkg: fptload/, desc: not a layer below this one}]
         load:
           list-mode: lax

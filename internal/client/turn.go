@@ -49,7 +49,7 @@ func (c *Client) Record(ctx context.Context, req contract.Request, opts Options,
 		t.Verdict = judge.Verdict()
 		t.Verdict.Timings = contract.Timings{Total: contract.Took(time.Since(began))}
 	}
-	t.Verdict.Time, t.Verdict.Timings.Connect = began.UTC(), connect
+	t.Verdict.Time, t.Verdict.Timings.Connect = began, connect
 	return t
 }
 

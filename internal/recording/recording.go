@@ -3,13 +3,10 @@
 package recording
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/natefinch/atomic"
 
 	"fptload/internal/contract"
 	"fptload/internal/input"
@@ -59,13 +56,10 @@ type Recording struct {
 	EndAt contract.Span `json:"end_ms"`
 }
 
-// Save writes the file whole or not at all.
-func (r *Recording) Save(path string) error {
+// Encode gives the content of the file.
+func (r *Recording) Encode() ([]byte, error) {
 	data, err := json.MarshalIndent(r, "", " ")
-	if err != nil {
-		return err
-	}
-	return atomic.WriteFile(path, bytes.NewReader(append(data, '\n')))
+	return append(data, '\n'), err
 }
 
 // Load reads a file, and refuses a damaged one by name.

@@ -1,0 +1,209 @@
+// Package engine joins load to client: it plays the turns of a plan or a script,
+// and records each. Flags and scripts share it, and so one judge and one result.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"fptload/internal/client"
+	"fptload/internal/contract"
+	"fptload/internal/load"
+	"fptload/internal/result"
+)
+
+// Config is what every load command sets. Only Client is required.
+type Config struct {
+	Client *client.Client
+	// Command names the command in the result.
+	Command string
+	Seed    uint64
+	Shard   result.Shard
+	// MaxTurns ends the run once that many have started; 0 is no bound.
+	MaxTurns int64
+	// Warmup keeps the turns of the first while out of the statistics.
+	Warmup time.Duration
+	// StartAt lines shards up.
+	StartAt time.Time
+	// Breaker, when set, is enforced: while it is tripped turns are refused unsent (H4).
+	// Otherwise it is only simulated.
+	Breaker *contract.Breaker
+	// Record keeps recordings of the first failures of each reason.
+	Record bool
+	// SendFlags are the flags that `fptload send` needs to judge a turn as Client does.
+	SendFlags []string
+	// Observers follow the run.
+	Observers []Observer
+}
+
+// Observer follows a run from many goroutines at once.
+type Observer interface {
+	TurnStarted()
+	TurnEnded(*result.Turn)
+	Dropped(n int64)
+}
+
+// OnTurn is an Observer of ended turns alone.
+type OnTurn func(*result.Turn)
+
+// TurnStarted implements Observer.
+func (OnTurn) TurnStarted() {}
+
+// TurnEnded implements Observer.
+func (f OnTurn) TurnEnded(t *result.Turn) { f(t) }
+
+// Dropped implements Observer.
+func (OnTurn) Dropped(int64) {}
+
+// Engine is one run: New, any Declare and Watch on its Collector, Run, and Finish.
+// Turns may also be played outside Run, or without it.
+type Engine struct {
+	*result.Collector
+	config   Config
+	recorder *recorder
+	usage    usage
+
+	measureFrom atomic.Pointer[time.Time] // the end of the warm-up; nil until Run starts
+	admitted    atomic.Int64
+	open        atomic.Int64
+	peak        atomic.Int64
+	iterations  atomic.Int64
+
+	stop     chan struct{}
+	stopOnce sync.Once
+	aborted  context.Context
+	abort    context.CancelFunc
+
+	mu       sync.Mutex // for what follows, and config.Breaker
+	ended    int
+	refusals int
+}
+
+// New prepares a run. It sends nothing.
+func New(config Config) *Engine {
+	run := result.NewRun(config.Command, config.Client.Target())
+	agent := config.Client.Config()
+	run.Settings = result.Settings{Seed: config.Seed, Shard: config.Shard, Limits: agent.Limits, Profile: agent.Profile}
+	e := &Engine{Collector: result.NewCollector(run), config: config, stop: make(chan struct{}), usage: currentUsage()}
+	e.aborted, e.abort = context.WithCancel(context.Background())
+	if config.Record {
+		e.recorder = newRecorder(client.ListenOn(agent.Limits))
+	}
+	return e
+}
+
+// Config is what the engine was made with.
+func (e *Engine) Config() Config { return e.config }
+
+// Stop starts no more iterations, and gives the running ones their grace.
+func (e *Engine) Stop() { e.stopOnce.Do(func() { close(e.stop) }) }
+
+// Abort ends the run at once, and puts why among its checks.
+func (e *Engine) Abort(why result.Check) {
+	e.giveUp(why)
+	e.abort()
+}
+
+func (e *Engine) giveUp(why result.Check) {
+	e.With(func(r *result.Run) {
+		if r.Stop == nil {
+			r.Stop = &why
+		}
+	})
+	e.Stop()
+}
+
+// Run plays scenarios to their end, or until ctx ends. Its error is from a user that could not be made.
+func (e *Engine) Run(ctx context.Context, scenarios ...load.Scenario) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(e.aborted, cancel)()
+
+	scenarios = slices.Clone(scenarios)
+	for i := range scenarios {
+		newUser := scenarios[i].NewUser
+		scenarios[i].NewUser = func(id int) (load.User, error) {
+			user, err := newUser(id)
+			return countedUser{e, user}, err
+		}
+	}
+	runner := load.Runner{Shard: e.config.Shard, Stop: e.stop, OnDropped: e.dropped}
+	if err := runner.Prepare(ctx, scenarios); err != nil && !errors.Is(err, ctx.Err()) {
+		return err
+	}
+	start := e.awaitStart(ctx)
+	from := start.Add(e.config.Warmup)
+	e.measureFrom.Store(&from)
+	e.usage = currentUsage()
+
+	var watching sync.WaitGroup
+	watching.Go(func() { e.watch(ctx, start) })
+	err := runner.Run(ctx, start)
+	cancel()
+	watching.Wait()
+	e.With(func(r *result.Run) { r.Started, r.Duration = from.UTC(), contract.Took(time.Since(from)) })
+	return err
+}
+
+func (e *Engine) awaitStart(ctx context.Context) time.Time {
+	if at := e.config.StartAt; !at.IsZero() {
+		if late := time.Since(at); late > time.Second {
+			e.With(func(r *result.Run) {
+				r.Warn(fmt.Sprintf("started %v after --start-at, so its load did not line up with the other shards'", contract.Span(late)))
+			})
+		}
+		load.Sleep(ctx.Done(), time.Until(at))
+	}
+	return time.Now()
+}
+
+type countedUser struct {
+	engine *Engine
+	user   load.User
+}
+
+func (u countedUser) Iterate(ctx context.Context, it load.Iteration) {
+	if !u.engine.WarmingUp(it.Planned) {
+		u.engine.iterations.Add(1)
+	}
+	u.user.Iterate(ctx, it)
+}
+
+// WarmingUp reports whether what starts at that moment stays out of the statistics.
+func (e *Engine) WarmingUp(moment time.Time) bool {
+	from := e.measureFrom.Load()
+	return e.config.Warmup > 0 && from != nil && moment.Before(*from)
+}
+
+func (e *Engine) dropped(planned time.Time, n int64) {
+	if !e.WarmingUp(planned) {
+		e.Dropped(planned, n)
+	}
+	for _, o := range e.config.Observers {
+		o.Dropped(n)
+	}
+}
+
+// Finish waits for the recordings that are still listening, and judges the run.
+// If ctx has ended, the run counts as interrupted.
+func (e *Engine) Finish(ctx context.Context) (run *result.Run) {
+	interrupted := ctx.Err() != nil
+	e.With(func(r *result.Run) { run = r })
+	if !slices.ContainsFunc(run.Settings.Thresholds, func(t result.Threshold) bool { return t.Metric() == result.Good }) {
+		goal, _ := result.ParseThreshold(result.DefaultThreshold) // a constant
+		run.Settings.Thresholds = append(run.Settings.Thresholds, goal)
+	}
+	run.Interrupted, run.Iterations.Started = interrupted, e.iterations.Load()
+	e.reportHealth(run)
+	run.Judge()
+	if e.recorder != nil {
+		e.recorder.finish(ctx, run)
+	}
+	e.abort()
+	return run
+}

@@ -1,0 +1,162 @@
+// Package load decides when work starts: pacers, and executors of virtual users.
+// It knows nothing of HTTP or JavaScript.
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"fptload/internal/result"
+)
+
+// User runs one iteration at a time.
+type User interface {
+	// Iterate must return soon after ctx ends.
+	Iterate(ctx context.Context, it Iteration)
+}
+
+// Iteration is one piece of work for a user.
+type Iteration struct {
+	// Number counts from 0 within the scenario, and no two shards share one.
+	Number int64
+	// Planned is when it should have started.
+	Planned time.Time
+	// Stopping is closed when the scenario starts no more iterations.
+	Stopping <-chan struct{}
+}
+
+// Scenario is one executor with the users that it drives.
+type Scenario struct {
+	Name     string
+	Executor Executor
+	// StartTime delays the scenario.
+	StartTime time.Duration
+	// GracefulStop is how long iterations may run on past the scenario's end.
+	GracefulStop time.Duration
+	// NewUser makes user id, counted from 1 within the scenario over all shards. It may be called concurrently.
+	NewUser func(id int) (User, error)
+}
+
+// Executor is Closed or Open.
+type Executor interface {
+	// MostIterations is how many the plan can start over all shards, or limit+1 if it is more or has no bound.
+	MostIterations(limit int64) int64
+	duration() time.Duration
+	// ready is how many users, over all shards, to make before the clock starts.
+	ready() int
+	execute(x *execution)
+}
+
+// Runner runs scenarios side by side.
+type Runner struct {
+	Shard result.Shard
+	// Stop, once closed, ends every scenario as if its time were up.
+	Stop <-chan struct{}
+	// OnDropped counts iterations that never started for lack of a user.
+	OnDropped func(planned time.Time, n int64)
+
+	executions []*execution
+}
+
+// execution is a scenario in progress.
+type execution struct {
+	*Scenario
+	runner   *Runner
+	index    int64 // of this shard, from 0
+	shards   int64
+	users    map[int]User
+	start    time.Time
+	whole    context.Context // the run's
+	ctx      context.Context // ends with the grace
+	stopping context.Context
+	abort    context.CancelCauseFunc
+}
+
+// Prepare makes the users that are needed from the start, so that their cost delays no arrival.
+func (r *Runner) Prepare(ctx context.Context, scenarios []Scenario) error {
+	for i := range scenarios {
+		x := &execution{
+			Scenario: &scenarios[i], runner: r, users: map[int]User{},
+			index: int64(max(r.Shard.Index-1, 0)), shards: int64(max(r.Shard.Count, 1)),
+		}
+		for id := x.userID(0); id <= x.Executor.ready(); id += int(x.shards) {
+			user, err := x.NewUser(id)
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			x.users[id] = user
+		}
+		r.executions = append(r.executions, x)
+	}
+	return nil
+}
+
+// userID is the id of this shard's nth user, counted from 0.
+func (x *execution) userID(nth int) int { return nth*int(x.shards) + int(x.index) + 1 }
+
+// Run returns when every iteration has. Its error is from a user that could not be made.
+func (r *Runner) Run(parent context.Context, start time.Time) error {
+	ctx, abort := context.WithCancelCause(parent)
+	defer abort(nil)
+	var all sync.WaitGroup
+	for _, x := range r.executions {
+		x.start, x.abort = start.Add(x.StartTime), abort
+		all.Go(func() { x.run(ctx) })
+	}
+	all.Wait()
+	if cause := context.Cause(ctx); !errors.Is(cause, context.Cause(parent)) {
+		return cause
+	}
+	return nil
+}
+
+func (x *execution) run(parent context.Context) {
+	ctx, cut := context.WithCancel(parent)
+	defer cut()
+	stopping, stop := context.WithDeadline(ctx, x.start.Add(x.Executor.duration()))
+	defer stop()
+	x.whole, x.ctx, x.stopping = parent, ctx, stopping
+	go func() {
+		select {
+		case <-x.runner.Stop:
+			stop()
+		case <-stopping.Done():
+		}
+		Sleep(ctx.Done(), x.GracefulStop)
+		cut()
+	}()
+	x.Executor.execute(x)
+}
+
+// stopped reports whether the run was ended from outside, rather than by the scenario's own time.
+func (x *execution) stopped() bool {
+	select {
+	case <-x.runner.Stop:
+		return true
+	default:
+		return x.whole.Err() != nil
+	}
+}
+
+// Sleep waits for d, and reports false if done was closed first.
+func Sleep(done <-chan struct{}, d time.Duration) bool {
+	select {
+	case <-done:
+		return false
+	default:
+	}
+	if d <= 0 {
+		return true
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-done:
+		return false
+	case <-timer.C:
+		return true
+	}
+}

@@ -1,0 +1,69 @@
+// Package prompts is what simulated users say.
+package prompts
+
+import (
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"time"
+
+	"fptload/scenarios"
+)
+
+// Prompt is one turn's input.
+type Prompt struct {
+	Input string
+	// At is when it was said, counted from the first prompt of a Timed set.
+	At time.Duration
+}
+
+// Set is a list of conversations, none of them empty. Iteration n plays
+// conversation n, and the list starts over when it runs out.
+type Set struct {
+	// Name says where the prompts came from.
+	Name          string
+	Conversations [][]Prompt
+	// Timed sets replay a log; their conversations are in the order of their first At.
+	Timed bool
+
+	measure sync.Once
+	longest int
+}
+
+// Builtin is our Vietnamese set, in an order that the seed picks.
+func Builtin(seed uint64) *Set {
+	set := &Set{Name: "built-in"}
+	for line := range strings.Lines(scenarios.Prompts) {
+		set.Conversations = append(set.Conversations, []Prompt{{Input: strings.TrimSpace(line)}})
+	}
+	all := set.Conversations
+	rand.New(rand.NewPCG(seed, 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	return set
+}
+
+// Pick is iteration n's conversation. When turns is set it has exactly that
+// many, taken from as many conversations as that needs.
+func (s *Set) Pick(n int64, turns int) []Prompt {
+	count := int64(len(s.Conversations))
+	if turns == 0 {
+		return s.Conversations[n%count]
+	}
+	if s.Longest() == 1 {
+		n *= int64(turns) // so that iterations do not overlap
+	}
+	var picked []Prompt
+	for ; len(picked) < turns; n++ {
+		picked = append(picked, s.Conversations[n%count]...)
+	}
+	return picked[:turns]
+}
+
+// Longest is the most turns in one conversation.
+func (s *Set) Longest() int {
+	s.measure.Do(func() {
+		for _, c := range s.Conversations {
+			s.longest = max(s.longest, len(c))
+		}
+	})
+	return s.longest
+}

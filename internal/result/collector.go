@@ -1,0 +1,222 @@
+package result
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"fptload/internal/contract"
+	"fptload/internal/input"
+)
+
+const (
+	maxMetrics   = 200
+	maxTagNames  = 50
+	maxTagValues = 100
+	maxErrors    = 20
+	// others stands for whatever is past a cap.
+	others = "(others)"
+)
+
+// Collector builds a Run from the samples of many users at once. Its memory does not grow with their number.
+type Collector struct {
+	mu      sync.Mutex
+	run     *Run
+	subsets map[string][]subset // by metric
+	kept    map[string]int      // failures, by reason
+	breaker contract.Breaker
+	ended   int64
+}
+
+// subset is the samples of a metric that carry a threshold's tags.
+type subset struct {
+	tags   Tags
+	metric *Metric
+}
+
+// NewCollector fills run, starting with the built-in metrics.
+func NewCollector(run *Run) *Collector {
+	for _, name := range []string{Connect, TTFB, FirstText, Wait, Gap, MaxGap, TurnDuration} {
+		run.Metrics[name] = &Metric{Kind: Trend, Time: true}
+	}
+	for _, name := range []string{Frames, Bytes, MaxFrameBytes} {
+		run.Metrics[name] = &Metric{Kind: Trend}
+	}
+	run.Metrics[Good], run.Metrics[TurnCount] = &Metric{Kind: Rate}, &Metric{Kind: Counter}
+	run.Generator.Lag = &Metric{Kind: Trend, Time: true}
+	run.Tags, run.Examples = map[string]map[string]Tally{}, map[contract.FindingID]string{}
+	return &Collector{run: run, subsets: map[string][]subset{}, kept: map[string]int{}}
+}
+
+// With runs f on the run, which nothing else touches meanwhile.
+func (c *Collector) With(f func(*Run)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f(c.run)
+}
+
+// Declare adds a metric. Declaring it again in the same way does nothing.
+func (c *Collector) Declare(name string, kind Kind, isTime bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch m := c.run.Metrics[name]; {
+	case m != nil && m.Kind != kind:
+		return fmt.Errorf("the metric %q is already a %s", name, m.Kind)
+	case m != nil:
+	case name == "" || len(name) > 128 || strings.ContainsAny(name, "{}:, \t\r\n"):
+		return fmt.Errorf("%.40q is no name for a metric; use up to 128 letters, digits and underscores", name)
+	case len(c.run.Metrics) >= maxMetrics:
+		return fmt.Errorf("the metric %q is past the limit of %d", name, maxMetrics)
+	default:
+		c.run.Metrics[name] = &Metric{Kind: kind, Time: isTime}
+	}
+	return nil
+}
+
+// Watch adds a threshold, before any sample. It refuses one that the metrics cannot answer.
+func (c *Collector) Watch(t Threshold) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r := c.run
+	m := r.Metrics[t.metric]
+	switch {
+	case m == nil:
+		return fmt.Errorf("%q: %w", t, input.Unknown("metric", t.metric, slices.Sorted(maps.Keys(r.Metrics))))
+	case !slices.Contains(stats[m.Kind], t.stat):
+		return fmt.Errorf("%q: %s is a %s, which has %s", t, t.metric, m.Kind, strings.Join(stats[m.Kind], ", "))
+	case m.Kind == Rate && (t.limit < 0 || t.limit > 1):
+		return fmt.Errorf("%q: a rate is from 0 to 1, as in 'agent_good: rate>=0.99'", t)
+	}
+	if err := t.checkTags(); err != nil {
+		return err
+	}
+	if r.Metrics[t.Series()] == nil {
+		part := &Metric{Kind: m.Kind, Time: m.Time}
+		r.Metrics[t.Series()] = part
+		c.subsets[t.metric] = append(c.subsets[t.metric], subset{t.tags, part})
+	}
+	if !slices.ContainsFunc(r.Settings.Thresholds, func(other Threshold) bool { return other.id == t.id }) {
+		r.Settings.Thresholds = append(r.Settings.Thresholds, t)
+	}
+	return nil
+}
+
+// checkTags refuses a misspelt outcome or code, whose count would stay zero and pass.
+func (t Threshold) checkTags() error {
+	known := map[string][]string{"outcome": {
+		string(contract.Success), string(contract.Interrupted), string(contract.AgentError), string(contract.Cancelled), string(contract.Failed),
+	}}
+	for _, code := range contract.Codes() {
+		known["code"] = append(known["code"], string(code))
+	}
+	for name, value := range t.tags {
+		if values := known[name]; values != nil && strings.HasPrefix(t.metric, "agent_") && !slices.Contains(values, value) {
+			return fmt.Errorf("%q: %w", t, input.Unknown(name, value, values))
+		}
+	}
+	return nil
+}
+
+// Add records a sample of a declared metric. It leaves out NaN and infinities, with a warning.
+func (c *Collector) Add(name string, value float64, tags Tags) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if math.IsNaN(value) || math.Abs(value) > 1e100 {
+		c.run.Warn(fmt.Sprintf("a sample of %s was not a finite number, and was left out", name))
+		return
+	}
+	c.tally(tags, Tally{})
+	c.add(name, value, sample{tags: tags})
+}
+
+// sample is what a value carries. Outcome and code are apart, so that a turn needs no map of its own.
+type sample struct {
+	tags     Tags
+	outcome  contract.Outcome
+	code     contract.Code
+	timedOut bool
+}
+
+func (s *sample) has(tags Tags) bool {
+	for name, want := range tags {
+		value, ok := s.tags[name]
+		switch {
+		case name == "outcome" && s.outcome != "":
+			value, ok = string(s.outcome), true
+		case name == "code" && s.outcome != "":
+			value, ok = string(s.code), true
+		}
+		if !ok || value != want {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *Collector) add(name string, value float64, s sample) {
+	record := func(m *Metric) {
+		if m.Add(value); s.timedOut {
+			m.TimedOut++
+		}
+	}
+	record(c.run.Metrics[name])
+	for _, part := range c.subsets[name] {
+		if s.has(part.tags) {
+			record(part.metric)
+		}
+	}
+}
+
+// tally counts by tag, within caps. Thresholds match the real values all the same.
+func (c *Collector) tally(tags Tags, add Tally) {
+	all := c.run.Tags
+	for name, value := range tags {
+		if all[name] == nil && len(all) == maxTagNames {
+			c.run.Warn(fmt.Sprintf("there are over %d tag names; the rest are not counted", maxTagNames))
+			continue
+		}
+		if all[name] == nil {
+			all[name] = map[string]Tally{}
+		}
+		if _, seen := all[name][value]; !seen && len(all[name]) >= maxTagValues {
+			if _, warned := all[name][others]; !warned {
+				c.run.Warn(fmt.Sprintf("the tag %q has over %d values, so it is capped and the rest count as %s; keep ids out of tags", name, maxTagValues, others))
+			}
+			value = others
+		}
+		sum := all[name][value]
+		all[name][value] = Tally{sum.Turns + add.Turns, sum.Good + add.Good}
+	}
+}
+
+// Threw counts an iteration that ended in an exception, and reports whether its message is new.
+func (c *Collector) Threw(message string) (first bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	its := &c.run.Iterations
+	if its.Errors[message] == 0 && len(its.Errors) >= maxErrors {
+		message = "~" + others // sorts last
+	}
+	its.Errors = count(its.Errors, message, 1)
+	return its.Errors[message] == 1
+}
+
+// Failing returns the first abortOnFail threshold that fails so far, if any.
+func (c *Collector) Failing(elapsed time.Duration) *Check {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range c.run.Settings.Thresholds {
+		if !t.AbortOnFail || elapsed < t.AbortDelay {
+			continue
+		}
+		c.run.Metrics[t.Series()].seconds = elapsed.Seconds()
+		if check := t.check(c.run); check.Status == Fail {
+			return &check
+		}
+	}
+	return nil
+}

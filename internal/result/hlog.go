@@ -1,0 +1,31 @@
+package result
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// histogramLog is the run's trends in HdrHistogram's log format 1.3: one tagged
+// interval each, in thousandths of the metric's unit.
+func (r *Run) histogramLog() ([]byte, error) {
+	var log bytes.Buffer
+	start := float64(r.Started.UnixMilli()) / 1000
+	fmt.Fprintf(&log, "#[Histogram log format version 1.3]\n#[StartTime: %.3f (seconds since epoch)]\n#[BaseTime: %.3f (seconds since epoch)]\n", start, start)
+	log.WriteString(`"StartTimestamp","Interval_Length","Interval_Max","Interval_Compressed_Histogram"` + "\n")
+	for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
+		m := r.Metrics[name]
+		if m.above == nil {
+			continue
+		}
+		encoded, err := encode(m.above)
+		if err != nil {
+			return nil, err
+		}
+		tag := strings.Join(strings.Fields(strings.ReplaceAll(name, ",", ";")), "_") // a tag holds no comma or space
+		fmt.Fprintf(&log, "Tag=%s,0.000,%.3f,%.3f,%s\n", tag, r.Duration.Duration().Seconds(), m.Max, encoded)
+	}
+	return log.Bytes(), nil
+}

@@ -1,0 +1,98 @@
+package result
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+)
+
+// storedMetric is a Metric in summary.json. With no samples it has no statistics,
+// since a zero would read as a measurement.
+type storedMetric struct {
+	Kind Kind `json:"type"`
+	Time bool `json:"time,omitempty"`
+	// Count is a Counter's sum, and for the other kinds the number of samples.
+	Count     float64  `json:"count"`
+	Rate      *float64 `json:"rate,omitempty"`
+	Value     *float64 `json:"value,omitempty"`
+	Min       *float64 `json:"min,omitempty"`
+	Avg       *float64 `json:"avg,omitempty"`
+	P50       *float64 `json:"p50,omitempty"`
+	P90       *float64 `json:"p90,omitempty"`
+	P95       *float64 `json:"p95,omitempty"`
+	P99       *float64 `json:"p99,omitempty"`
+	Max       *float64 `json:"max,omitempty"`
+	TimedOut  int64    `json:"timedOut,omitempty"`
+	Samples   int64    `json:"samples"`
+	Sum       float64  `json:"sum"`
+	Histogram string   `json:"histogram,omitempty"`
+	Negative  string   `json:"negative,omitempty"`
+}
+
+// MarshalJSON writes the statistics, and all that a merge needs.
+func (m *Metric) MarshalJSON() ([]byte, error) {
+	s := storedMetric{Kind: m.Kind, Time: m.Time, Count: float64(m.Samples), TimedOut: m.TimedOut, Samples: m.Samples, Sum: m.Sum}
+	switch {
+	case m.Kind == Counter:
+		s.Count, s.Rate = m.Sum, new(m.PerSecond())
+	case m.Empty():
+	case m.Kind == Rate:
+		s.Rate = new(m.Avg())
+	case m.Kind == Gauge:
+		s.Value, s.Min, s.Max = &m.Last, &m.Min, &m.Max
+	default:
+		s.Min, s.Avg, s.Max = &m.Min, new(m.Avg()), &m.Max
+		s.P50, s.P90, s.P95, s.P99 = new(m.Percentile(50)), new(m.Percentile(90)), new(m.Percentile(95)), new(m.Percentile(99))
+	}
+	var above, below error
+	s.Histogram, above = encode(m.above)
+	s.Negative, below = encode(m.below)
+	if err := errors.Join(above, below); err != nil {
+		return nil, err
+	}
+	return json.Marshal(s)
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote, and refuses a histogram that does not match its count.
+func (m *Metric) UnmarshalJSON(data []byte) error {
+	s := storedMetric{Min: new(0.0), Max: new(0.0), Value: new(0.0)}
+	if err := json.Unmarshal(data, &s); err != nil {
+		return err
+	}
+	if s.Min == nil || s.Max == nil || s.Value == nil || s.Samples < 0 || stats[s.Kind] == nil {
+		return errors.New("a metric has no known type, or a null or negative figure")
+	}
+	*m = Metric{Kind: s.Kind, Time: s.Time, Samples: s.Samples, Sum: s.Sum, Min: *s.Min, Max: *s.Max, Last: *s.Value, TimedOut: s.TimedOut}
+	var above, below error
+	m.above, above = decode(s.Histogram)
+	m.below, below = decode(s.Negative)
+	if err := errors.Join(above, below); err != nil {
+		return fmt.Errorf("a histogram cannot be read: %w", err)
+	}
+	if counted := total(m.above) + total(m.below); m.Kind == Trend && counted != m.Samples {
+		return fmt.Errorf("a histogram holds %d samples, not %d", counted, m.Samples)
+	}
+	return nil
+}
+
+func encode(h *hdrhistogram.Histogram) (string, error) {
+	if h == nil {
+		return "", nil
+	}
+	text, err := h.Encode(hdrhistogram.V2CompressedEncodingCookieBase)
+	return string(text), err
+}
+
+func decode(text string) (h *hdrhistogram.Histogram, err error) {
+	if text == "" {
+		return nil, nil
+	}
+	defer func() { // the library indexes into its input unchecked
+		if recover() != nil {
+			h, err = nil, errors.New("it is cut short")
+		}
+	}()
+	return hdrhistogram.Decode([]byte(text))
+}

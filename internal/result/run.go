@@ -1,0 +1,187 @@
+// Package result is what a run measured and what that proves: metrics,
+// thresholds, checks, and the run folder. results/README.md describes the format.
+package result
+
+import (
+	"crypto/rand"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"fptload/internal/contract"
+)
+
+// Format is the version of summary.json.
+const Format = 1
+
+// Run is summary.json. Times are in milliseconds.
+type Run struct {
+	Format int     `json:"format"`
+	Result Status  `json:"result"`
+	Checks []Check `json:"checks"`
+	// Warnings are what a reader should know, though no check failed for it.
+	Warnings []string `json:"warnings,omitempty"`
+
+	ID      string `json:"id"`
+	Command string `json:"command"`
+	// Name tells the Parts of a run apart.
+	Name        string        `json:"name,omitempty"`
+	Version     string        `json:"version,omitempty"`
+	Target      string        `json:"target"`
+	Started     time.Time     `json:"startedAt"`
+	Duration    contract.Span `json:"duration_ms"`
+	Interrupted bool          `json:"interrupted,omitempty"`
+	// Stop says why the run gave up early.
+	Stop     *Check   `json:"stop,omitempty"`
+	Settings Settings `json:"settings"`
+
+	Turns      Turns      `json:"turns"`
+	Iterations Iterations `json:"iterations,omitzero"`
+	Frames     int64      `json:"frames"`
+	Bytes      int64      `json:"bytes"`
+	// Metrics also holds each tagged subset that a threshold names, as "name{tag:value}".
+	Metrics map[string]*Metric `json:"metrics"`
+	// Tags counts turns by tag and value.
+	Tags map[string]map[string]Tally `json:"tags,omitempty"`
+	// Examples has the first detail of each finding.
+	Examples map[contract.FindingID]string `json:"examples,omitempty"`
+	// Failures are the first turns of each reason; summary.json keeps fewer than failures.jsonl.
+	Failures  []Failure `json:"failures,omitempty"`
+	Breaker   Breaker   `json:"breaker"`
+	Generator Generator `json:"generator,omitzero"`
+	Timeline  Timeline  `json:"timeline,omitzero"`
+	Marks     []Mark    `json:"marks,omitempty"`
+
+	// Cause is the finding of diagnose.
+	Cause      string      `json:"cause,omitempty"`
+	Capacity   *Capacity   `json:"capacity,omitempty"`
+	Violations []Violation `json:"violations,omitempty"`
+	// Parts are the experiments of a chaos run.
+	Parts []*Run `json:"parts,omitempty"`
+
+	// Files go in the run folder beside the summary, by their path in it.
+	Files map[string][]byte `json:"-"`
+}
+
+// Settings are what a run was asked to do. They hold no secret.
+type Settings struct {
+	Plan       string           `json:"plan,omitempty"`
+	Seed       uint64           `json:"seed"`
+	Shard      Shard            `json:"shard,omitzero"`
+	Limits     contract.Limits  `json:"limits,omitzero"`
+	Profile    contract.Profile `json:"profile,omitempty"`
+	Thresholds []Threshold      `json:"thresholds,omitempty"`
+	// Options are the other settings that bear on the numbers, by flag name.
+	Options map[string]string `json:"options,omitempty"`
+}
+
+// Shard is one of Count generators that share a plan. Index starts at 1; the zero value is the whole.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+}
+
+// Turns counts the measured turns: Planned = Started + Dropped, and Started is the sum of Outcomes.
+type Turns struct {
+	Planned int64 `json:"planned"`
+	Started int64 `json:"started"`
+	Good    int64 `json:"good"`
+	// Dropped arrivals found no free user.
+	Dropped int64 `json:"dropped"`
+	// Cut turns were cancelled by the run's end.
+	Cut      int64 `json:"cut"`
+	TimedOut int64 `json:"timedOut"`
+	// Warmup turns were sent, and are in no other count.
+	Warmup   int64                        `json:"warmup"`
+	Outcomes map[contract.Outcome]int64   `json:"outcomes"`
+	Codes    map[contract.Code]int64      `json:"codes"`
+	Findings map[contract.FindingID]int64 `json:"findings"`
+}
+
+// Iterations counts passes through a script or a conversation.
+type Iterations struct {
+	Started int64 `json:"started"`
+	// Errors counts the iterations that threw, by message.
+	Errors map[string]int64 `json:"errors,omitempty"`
+}
+
+// Tally is how many turns had a tag, and how many of those were good.
+type Tally struct {
+	Turns int64 `json:"turns"`
+	Good  int64 `json:"good"`
+}
+
+// Failure is a turn that was not good: the four things that an operator asks for, and more.
+type Failure struct {
+	RunID    string           `json:"runId"`
+	ThreadID string           `json:"threadId"`
+	Time     time.Time        `json:"time"`
+	Code     contract.Code    `json:"code"`
+	Outcome  contract.Outcome `json:"outcome"`
+	// Reason is the code, or else the error finding or the outcome.
+	Reason string `json:"reason"`
+	Cause  string `json:"cause"`
+	// Command sends the turn again.
+	Command string `json:"command"`
+	// Recording is a path in the run folder.
+	Recording string `json:"recording,omitempty"`
+}
+
+// Breaker is when the Console would have taken the endpoint off the air (H4).
+type Breaker struct {
+	Tripped bool      `json:"tripped"`
+	At      time.Time `json:"at,omitzero"`
+	// Turn is how many turns had ended by then.
+	Turn int64 `json:"turn,omitempty"`
+}
+
+// Generator is the health of fptload itself.
+type Generator struct {
+	// Lag is from a turn's planned start to its real one.
+	Lag *Metric `json:"startLag,omitempty"`
+	// CPU is the share of its Cores that the process used, from 0 to 1.
+	CPU         float64 `json:"cpu"`
+	Cores       int     `json:"cores"`
+	PeakOpen    int64   `json:"peakOpen"`
+	FileLimit   int64   `json:"fileLimit,omitempty"`
+	Connections int64   `json:"connections"`
+}
+
+// Mark is a period to show on the timeline, such as a fault.
+type Mark struct {
+	Label string    `json:"label"`
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to"`
+}
+
+// Violation is the shortest slice of a history that breaks a guarantee.
+type Violation struct {
+	Check  string  `json:"check"`
+	Detail string  `json:"detail"`
+	Events []Event `json:"events"`
+}
+
+// Event is one operation of a Violation.
+type Event struct {
+	At contract.Span `json:"at_ms"`
+	// Who is the browser or other actor, and gives the lane in a drawing.
+	Who  string `json:"who"`
+	What string `json:"what"`
+}
+
+// NewRun starts an empty result now.
+func NewRun(command, target string) *Run {
+	return &Run{
+		Format: Format, ID: ulid.MustNew(ulid.Now(), rand.Reader).String(), Command: command, Target: target, Started: time.Now().UTC(),
+		Checks: []Check{}, Metrics: map[string]*Metric{}, Files: map[string][]byte{},
+		Turns: Turns{Outcomes: map[contract.Outcome]int64{}, Codes: map[contract.Code]int64{}, Findings: map[contract.FindingID]int64{}},
+	}
+}
+
+// Conclude sets the checks and the result that follows from them, and the duration if that is not set.
+func (r *Run) Conclude(checks []Check) {
+	r.Checks, r.Result = append([]Check{}, checks...), Overall(checks)
+	if r.Duration == 0 {
+		r.Duration = contract.Took(time.Since(r.Started))
+	}
+}

@@ -1,0 +1,186 @@
+package result
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Tags describe a sample.
+type Tags map[string]string
+
+// Threshold is a goal on a metric, such as "agent_ttfb{scenario:chat}: p(95)<500".
+type Threshold struct {
+	// AbortOnFail ends the run once the goal is missed, from AbortDelay on.
+	AbortOnFail bool
+	AbortDelay  time.Duration
+
+	id         string
+	metric     string
+	tags       Tags
+	stat       string
+	percentile float64
+	op         string
+	limit      float64
+}
+
+// DefaultThreshold applies unless another names agent_good, so that fast errors never pass a latency goal.
+const DefaultThreshold = Good + ": rate>=0.99"
+
+var (
+	thresholdForm = regexp.MustCompile(`^\s*([^\s:{}]+)\s*(?:\{([^{}]*)\})?\s*:\s*(.*?)\s*$`)
+	goalForm      = regexp.MustCompile(`^(count|rate|value|avg|min|max|med|p\(\s*(\d+(?:\.\d+)?)\s*\))\s*(<=|>=|===|==|!=|<|>)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)$`)
+
+	// stats are what each kind of metric can be asked for.
+	stats = map[Kind][]string{
+		Trend: {"avg", "min", "max", "med", "p(N)", "count"}, Rate: {"rate"}, Counter: {"count", "rate"}, Gauge: {"value", "min", "max"},
+	}
+)
+
+// ParseThreshold reads "metric: goal" or "metric{tag:value,…}: goal".
+func ParseThreshold(text string) (Threshold, error) {
+	bad := func(why string) (Threshold, error) {
+		return Threshold{}, fmt.Errorf("%.200q %s; a threshold looks like 'agent_ttfb: p(95)<500' or 'agent_good: rate>=0.99'", text, why)
+	}
+	whole := thresholdForm.FindStringSubmatch(text)
+	if whole == nil {
+		return bad("does not start with a metric and a colon")
+	}
+	goal := goalForm.FindStringSubmatch(whole[3])
+	if goal == nil {
+		return bad("has no goal of a statistic, an operator and a plain number (times are in ms)")
+	}
+	t := Threshold{id: strings.TrimSpace(text), metric: whole[1], stat: goal[1], op: goal[3]}
+	var err error
+	if t.limit, err = strconv.ParseFloat(goal[4], 64); err != nil {
+		return bad("has a number that is out of range")
+	}
+	if goal[2] != "" {
+		t.stat = "p(N)"
+		if t.percentile, _ = strconv.ParseFloat(goal[2], 64); t.percentile > 100 {
+			return bad("has a percentile over 100")
+		}
+	}
+	if strings.TrimSpace(whole[2]) == "" {
+		return t, nil
+	}
+	t.tags = Tags{}
+	for pair := range strings.SplitSeq(whole[2], ",") {
+		name, value, ok := strings.Cut(pair, ":")
+		if name = strings.Trim(name, ` "'`); !ok || name == "" {
+			return bad("has a tag that is not name:value")
+		}
+		t.tags[name] = strings.Trim(value, ` "'`)
+	}
+	return t, nil
+}
+
+// String is the threshold as it was given, and the id of its check.
+func (t Threshold) String() string { return t.id }
+
+// Metric is the name of the metric, without tags.
+func (t Threshold) Metric() string { return t.metric }
+
+// Series is the key in Run.Metrics of the samples that the threshold is about.
+func (t Threshold) Series() string {
+	if t.tags == nil {
+		return t.metric
+	}
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(t.tags)) {
+		pairs = append(pairs, name+":"+t.tags[name])
+	}
+	return t.metric + "{" + strings.Join(pairs, ",") + "}"
+}
+
+// Goal is the part after the colon.
+func (t Threshold) Goal() string { return thresholdForm.FindStringSubmatch(t.id)[3] }
+
+// MarshalText writes the threshold as it was given.
+func (t Threshold) MarshalText() ([]byte, error) { return []byte(t.id), nil }
+
+// UnmarshalText parses a threshold.
+func (t *Threshold) UnmarshalText(text []byte) (err error) {
+	*t, err = ParseThreshold(string(text))
+	return err
+}
+
+// Observe is the statistic that the threshold asks for.
+func (t Threshold) Observe(m *Metric) float64 {
+	switch {
+	case t.stat == "count" && m.Kind == Counter:
+		return m.Sum
+	case t.stat == "rate" && m.Kind == Counter:
+		return m.PerSecond()
+	}
+	switch t.stat {
+	case "count":
+		return float64(m.Samples)
+	case "value":
+		return m.Last
+	case "min":
+		return m.Min
+	case "max":
+		return m.Max
+	case "med":
+		return m.Percentile(50)
+	case "p(N)":
+		return m.Percentile(t.percentile)
+	}
+	return m.Avg()
+}
+
+func (t Threshold) holds(value float64) bool {
+	switch t.op {
+	case "<":
+		return value < t.limit
+	case "<=":
+		return value <= t.limit
+	case ">":
+		return value > t.limit
+	case ">=":
+		return value >= t.limit
+	case "!=":
+		return value != t.limit
+	}
+	return value == t.limit
+}
+
+// check judges the threshold on a run.
+func (t Threshold) check(r *Run) Check {
+	m := r.Metrics[t.Series()]
+	// No turn with some code is a count of zero, provided that there were turns.
+	noneOfThem := m != nil && m.Kind == Counter && !r.Metrics[t.metric].Empty()
+	if m.Empty() && !noneOfThem {
+		return Check{ID: t.id, Detail: "no data"}
+	}
+	value := t.Observe(m)
+	stat := strings.Replace(t.stat, "N", strconv.FormatFloat(t.percentile, 'f', -1, 64), 1)
+	check := Check{ID: t.id, Status: Fail, Detail: stat + " is " + t.show(value)}
+	if m.Kind == Rate {
+		check.Detail += fmt.Sprintf(" (%.0f of %d)", m.Sum, m.Samples)
+	}
+	switch lag := r.Generator.Lag; {
+	case t.holds(value):
+		check.Status = Pass
+	case m.Time && t.stat != "count" && t.op[0] == '<' && r.Generator.Behind() && t.holds(value-lag.Max):
+		check.Status = Unknown
+		check.Detail += fmt.Sprintf(", which the generator's own lag of up to %.0f ms could explain", lag.Max)
+	}
+	return check
+}
+
+// show rounds a value, but never to the other side of the limit.
+func (t Threshold) show(value float64) string {
+	for digits := 4; ; digits++ {
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', digits, 64), 64)
+		if rounded == value || digits > 17 || t.holds(rounded) == t.holds(value) && math.Abs(rounded-value) < 1 {
+			return strconv.FormatFloat(rounded, 'f', -1, 64)
+		}
+	}
+}
