@@ -1,0 +1,52 @@
+package check
+
+import (
+	"slices"
+
+	"fptload/internal/client"
+	"fptload/internal/contract"
+)
+
+func interrupts(a *asker) outcome {
+	if a.InterruptPrompt == "" {
+		return skipped("give --interrupt-prompt, a request that makes the agent ask the user back")
+	}
+	thread := client.NewThreadID()
+	asked := a.send(a.client.NewRequest(thread, a.InterruptPrompt))
+	switch {
+	case asked.Code == contract.InterruptRejected:
+		return asked.fails(asked.ended(), "send one interrupt of a known kind; name each review item, and give an https authorizeUrl with a host name")
+	case asked.answered():
+		return unknown("the agent did not pause, and said " + asked.quote() + "; reword --interrupt-prompt")
+	case asked.Outcome != contract.Interrupted:
+		return asked.provesNothing()
+	}
+
+	question := asked.Interrupt
+	what := "an interrupt of kind " + question.Kind
+	// Agreeing may book a real ticket, so it takes the user's word.
+	decision := contract.Resume{Decision: a.OnInterrupt}
+	if a.OnInterrupt == "approve" {
+		decision = question.Agree()
+	} else if !slices.Contains(question.Decisions(), decision.Decision) {
+		return warn(what + " is well formed; it was left unanswered, so give --on-interrupt approve to try resume too")
+	}
+	resume, input, err := question.Answer(decision)
+	if err != nil {
+		return unknown(err.Error())
+	}
+	req := a.client.NewRequest(thread, input)
+	req.Resume = resume
+	next := a.send(req)
+
+	const fix = "keep the pending question under its threadId, and act on resume.decision, even when input is empty"
+	what = "the decision " + resume.Decision + " on " + what
+	if again := next.Interrupt; again == nil || again.Kind != question.Kind || again.Prompt != question.Prompt {
+		return a.accepted(next, what, fix)
+	}
+	if resume.Decision == "respond" || resume.Decision == "authorized" {
+		// Our answer was made up and we granted nothing, so a sound agent may well ask again.
+		return unknown(what + " brought the same question again, perhaps because our answer did not do")
+	}
+	return next.fails(what+" brought the same question again", fix)
+}

@@ -1,0 +1,71 @@
+package check
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"fptload/internal/input"
+)
+
+// Options are the flags of fptload check, after which they are named.
+type Options struct {
+	Only     []string
+	Parallel int
+
+	Prompt, RememberPrompt, RecallPrompt string
+	SlowPrompt, InterruptPrompt          string
+	OnInterrupt                          string
+
+	AttachmentURL, AttachmentText, AttachmentPrompt string
+	AttachmentSize                                  int64
+
+	// AgentFlags are the flags that reach and judge the agent as the client does, for the commands that we print.
+	AgentFlags []string
+}
+
+// Defaults are the options when no flag is given.
+func Defaults() Options {
+	return Options{
+		Parallel:         4,
+		OnInterrupt:      "reject",
+		Prompt:           "Xin chào, bạn giúp được gì cho tôi? Trả lời ngắn gọn nhé.",
+		RememberPrompt:   "Mã tham chiếu của tôi trong cuộc trò chuyện này là {word}. Hãy nhắc lại mã đó để xác nhận.",
+		RecallPrompt:     "Mã tham chiếu tôi đã cho bạn trong cuộc trò chuyện này là gì?",
+		AttachmentPrompt: "Mã tham chiếu của tôi là {word}. Hãy nhắc lại mã đó, cho biết tên tệp đính kèm và chép nguyên văn dòng đầu của tệp.",
+		AttachmentSize:   1024,
+	}
+}
+
+// Validate refuses options that are wrong, or that would let a check pass with no proof.
+func (o *Options) Validate() error {
+	for _, id := range o.Only {
+		if !slices.Contains(IDs(), id) {
+			return fmt.Errorf("--only: %w", input.Unknown("check", id, IDs()))
+		}
+	}
+	link, err := url.Parse(o.AttachmentURL)
+	switch {
+	case o.Parallel < 1:
+		return fmt.Errorf("--parallel is %d; give 1 or more", o.Parallel)
+	case strings.TrimSpace(o.Prompt) == "":
+		return errors.New("--prompt is empty; give an everyday request, such as 'Xin chào'")
+	case !strings.Contains(o.RememberPrompt, placeholder):
+		return errors.New("--remember-prompt must hold {word}, where the code word goes: 'My order is {word}. Please repeat its number.'")
+	case strings.TrimSpace(o.RecallPrompt) == "" || strings.Contains(o.RecallPrompt, placeholder):
+		return errors.New("--recall-prompt must ask for the code word without holding {word}: 'Which order did I name?'")
+	case !slices.Contains([]string{"reject", "approve", "none"}, o.OnInterrupt):
+		return fmt.Errorf("--on-interrupt is %.40q; give reject, approve or none", o.OnInterrupt)
+	case o.AttachmentURL == "" && o.AttachmentText != "":
+		return errors.New("--attachment-text needs --attachment-url")
+	case o.AttachmentURL != "" && (err != nil || link.Host == "" || link.Scheme != "https" && link.Scheme != "http"):
+		return errors.New("--attachment-url is not a link such as https://files.example.com/note.txt") // never quoted: it is a secret
+	case o.AttachmentText != "" && (len(letters(o.AttachmentText)) < 4 || word(o.AttachmentText).in(o.AttachmentPrompt)):
+		return errors.New("--attachment-text must be words that only the file holds: four letters or more, and not in --attachment-prompt")
+	case o.AttachmentSize < 0:
+		return errors.New("--attachment-size is negative; give the file's size in bytes")
+	}
+	return nil
+}

@@ -1,0 +1,281 @@
+package check
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"fptload/internal/client"
+	"fptload/internal/contract"
+)
+
+func only(opts Options, ids ...string) Options {
+	opts.Only = ids
+	return opts
+}
+
+func TestTheDefaultAgentPassesEverything(t *testing.T) {
+	opts := everything(t)
+	synctest.Test(t, func(t *testing.T) {
+		a := fake(t, "")
+		var sent atomic.Int64
+		c := connect(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost {
+				sent.Add(1)
+			}
+			a.ServeHTTP(w, r)
+		}))
+		expect(t, Run(t.Context(), c, opts), "pass", strings.Join(IDs(), " "))
+		if said := Turns(c, opts); int(sent.Load()) != said {
+			t.Errorf("it said %d turns and sent %d", said, sent.Load())
+		}
+	})
+}
+
+func TestAProbeWithoutWhatItNeedsIsSkipped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := connect(t, scripted(echo), func(c *client.Config) { c.Header = http.Header{"User-Agent": {"test"}} })
+		r := Run(t.Context(), c, Defaults())
+		expect(t, r, "skipped", "auth heartbeat interrupts attachments")
+		if said := Turns(c, Defaults()); int(r.Turns.Started) != said {
+			t.Errorf("it said %d turns and sent %d", said, r.Turns.Started)
+		}
+	})
+}
+
+func TestNothingPassesVacuously(t *testing.T) {
+	opts := everything(t)
+	opts.SlowPrompt, opts.InterruptPrompt = "not slow", "no question"
+	synctest.Test(t, func(t *testing.T) {
+		r := Run(t.Context(), connect(t, fake(t, "off-topic")), opts)
+		expect(t, r, "unknown", "context heartbeat idempotency branches big-ids isolation interrupts attachments")
+		expect(t, r, "fail", "")
+	})
+}
+
+func TestTheFirstCauseSkipsTheRest(t *testing.T) {
+	for behavior, first := range map[string]string{"health=page": "endpoints", "status=404": "endpoints", "status=403": "auth"} {
+		synctest.Test(t, func(t *testing.T) {
+			r := Run(t.Context(), connect(t, fake(t, behavior)), Defaults())
+			expect(t, r, "fail", first)
+			expect(t, r, "skipped", strings.Join(slices.DeleteFunc(IDs(), func(id string) bool { return id == first }), " "))
+		})
+	}
+}
+
+func TestAChosenCheckDoesNotPassOnABrokenAgent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		expect(t, Run(t.Context(), connect(t, fake(t, "crash")), only(Defaults(), "no-user")), "unknown", "no-user")
+	})
+}
+
+func TestInterruptsAreRejectedUnlessApproved(t *testing.T) {
+	for _, tc := range []struct {
+		kind     string
+		flag     string
+		decision string
+	}{
+		{"approval", "reject", "reject"}, {"review", "reject", "reject"}, {"choice", "reject", ""}, {"input", "reject", ""}, {"authorization", "reject", ""},
+		{"approval", "none", ""},
+		{"approval", "approve", "approve"}, {"review", "approve", "approve"}, {"choice", "approve", "respond"}, {"input", "approve", "respond"}, {"authorization", "approve", "authorized"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			opts := only(Defaults(), "interrupts")
+			opts.InterruptPrompt, opts.OnInterrupt = "[fake: interrupt="+tc.kind+"]", tc.flag
+			a, decision := fake(t, ""), ""
+			r := Run(t.Context(), connect(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if req := peek(r); req.Resume != nil {
+					decision = req.Resume.Decision
+				}
+				a.ServeHTTP(w, r)
+			})), opts)
+			expect(t, r, "pass", "endpoints interrupts")
+			if decision != tc.decision || (with(r, "warn") == "") != (decision != "") {
+				t.Errorf("%+v: sent %q, and warned of [%s]", tc, decision, with(r, "warn"))
+			}
+		})
+	}
+}
+
+func peek(r *http.Request) (req contract.Request) {
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	_ = json.Unmarshal(body, &req)
+	return req
+}
+
+// scripted is an agent whose answer is a function of the request. It may write to w first.
+type scripted func(w http.ResponseWriter, req contract.Request) string
+
+func (s scripted) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet {
+		fmt.Fprint(w, `{"status":"ok","protocolVersions":["1"]}`)
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	delta, _ := json.Marshal(s(w, peek(r)))
+	fmt.Fprintf(w, "data: {\"type\":\"TEXT_MESSAGE_START\",\"messageId\":\"a\"}\n\n"+
+		"data: {\"type\":\"TEXT_MESSAGE_CONTENT\",\"messageId\":\"a\",\"delta\":%s}\n\n"+
+		"data: {\"type\":\"TEXT_MESSAGE_END\",\"messageId\":\"a\"}\n\n"+
+		"data: {\"type\":\"RUN_FINISHED\",\"outcome\":{\"type\":\"success\"}}\n\n", delta)
+}
+
+func echo(_ http.ResponseWriter, req contract.Request) string { return "You said: " + req.Input }
+
+// remembering keeps the first input under a key, and answers with dress of it.
+func remembering(key func(contract.Request) string, dress func(string) string) scripted {
+	var kept sync.Map
+	return func(_ http.ResponseWriter, req contract.Request) string {
+		first, _ := kept.LoadOrStore(key(req), req.Input)
+		return dress(first.(string))
+	}
+}
+
+func beating(every time.Duration) scripted {
+	return func(w http.ResponseWriter, _ contract.Request) string {
+		for range 3 {
+			fmt.Fprint(w, ": ping\n\n")
+			_ = http.NewResponseController(w).Flush()
+			time.Sleep(every)
+		}
+		return "done"
+	}
+}
+
+func TestAgentsThatTheFakeDoesNotPlay(t *testing.T) {
+	byThread := func(req contract.Request) string { return req.ThreadID }
+	spelt := func(s string) string { return "**" + strings.Join(strings.Split(strings.ToLower(s), ""), " ") + "**" }
+	var seen sync.Map
+	for name, tc := range map[string]struct {
+		agent      scripted
+		id, status string
+	}{
+		"spells the word out":          {remembering(byThread, spelt), "context", "pass"},
+		"repeats but forgets":          {echo, "context", "fail"},
+		"leaks nothing, as it forgets": {echo, "isolation", "unknown"},
+		"runs again to the same words": {echo, "idempotency", "fail"},
+		"answers in its first frame":   {echo, "first-frame", "warn"},
+		"beats every 15 s and a bit":   {beating(15010 * time.Millisecond), "heartbeat", "warn"},
+		"beats every 20 s":             {beating(20 * time.Second), "heartbeat", "fail"},
+		"answers 409 to a finished run": {func(w http.ResponseWriter, req contract.Request) string {
+			if _, again := seen.LoadOrStore(req.RunID, true); again {
+				w.WriteHeader(http.StatusConflict)
+			}
+			return req.Input
+		}, "idempotency", "fail"},
+		"is rate limited": {func(w http.ResponseWriter, req contract.Request) string {
+			if req.UserID == "" {
+				w.WriteHeader(http.StatusTooManyRequests)
+			}
+			return "hello"
+		}, "no-user", "unknown"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				opts := only(Defaults(), tc.id)
+				opts.SlowPrompt = "slow"
+				r := Run(t.Context(), connect(t, tc.agent), opts)
+				r.Checks = r.Checks[1:]
+				expect(t, r, tc.status, tc.id)
+			})
+		})
+	}
+}
+
+func TestEgressHasNoAdviceForHTTPS(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// The name is only matched with httptest's certificate; the connection is a pipe.
+		listener := newPipes()
+		server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: scripted(echo)}}
+		server.StartTLS()
+		defer server.Close()
+		roots := server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
+		c, err := client.New(client.Config{URL: "https://example.com", Dial: listener.dial, TLS: &tls.Config{RootCAs: roots}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer c.Close()
+		r := Run(t.Context(), c, only(Defaults(), "egress"))
+		expect(t, r, "pass", "endpoints egress")
+		expect(t, r, "warn", "")
+	})
+}
+
+func TestOurOwnInterruptFailsNothing(t *testing.T) {
+	for _, after := range []time.Duration{0, time.Second, 4 * time.Second, 8500 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), after)
+			defer cancel()
+			r := Run(ctx, connect(t, fake(t, "")), Defaults())
+			expect(t, r, "fail", "")
+			if !strings.HasSuffix(with(r, "unknown"), "egress") {
+				t.Errorf("after %v, only [%s] are unknown", after, with(r, "unknown"))
+			}
+		})
+	}
+}
+
+func TestANearMissKeepsTheShapeOfAValue(t *testing.T) {
+	for value, miss := range map[string]string{"Bearer abcd": "Bearer ab1d", "k1x": "k2x", "dXNlcg==": "dXNl1g==", "x": "x1", "": "1"} {
+		if got := nearMiss(value); got != miss {
+			t.Errorf("%q became %q, want %q", value, got, miss)
+		}
+	}
+}
+
+func TestOptionsThatCouldPassWithNoProofAreRefused(t *testing.T) {
+	for cause, change := range map[string]func(*Options){
+		`did you mean "context"`:  func(o *Options) { o.Only = []string{"contxt"} },
+		"reject, approve or none": func(o *Options) { o.OnInterrupt = "yes" },
+		"--parallel":              func(o *Options) { o.Parallel = 0 },
+		"--prompt is empty":       func(o *Options) { o.Prompt = " " },
+		"must hold {word}":        func(o *Options) { o.RememberPrompt = "Remember this" },
+		"without holding {word}":  func(o *Options) { o.RecallPrompt = "Was it {word}?" },
+		"needs --attachment-url":  func(o *Options) { o.AttachmentText = fileText },
+		"is not a link":           func(o *Options) { o.AttachmentURL = "note.txt" },
+		"only the file holds": func(o *Options) {
+			o.AttachmentURL, o.AttachmentText = "https://files.example.com/a", "tệp đính kèm"
+		},
+	} {
+		opts := Defaults()
+		change(&opts)
+		if err := opts.Validate(); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+}
+
+func TestNoSecretIsReported(t *testing.T) {
+	opts := everything(t)
+	synctest.Test(t, func(t *testing.T) {
+		r := Run(t.Context(), connect(t, scripted(func(w http.ResponseWriter, req contract.Request) string {
+			blurted := "\x1b[2J" + agreed.Get("Authorization") + " " + opts.AttachmentURL
+			if req.Attachments != nil || req.UserID == "" {
+				fmt.Fprintf(w, "data: %s\n\n", blurted)
+			}
+			return blurted
+		})), opts)
+		expect(t, r, "fail", "auth no-user attachments frames")
+		summary, err := r.Summary()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, secret := range []string{"s3cret", "l1nk", `\u001b`} {
+			if bytes.Contains(summary, []byte(secret)) {
+				t.Errorf("the summary holds %s: %s", secret, summary)
+			}
+		}
+	})
+}
