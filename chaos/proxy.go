@@ -1,5 +1,3 @@
-// Package chaos injects faults between a client and its server, and runs the
-// experiments that check what each fault does to a turn. docs/chaos.md is its manual.
 package chaos
 
 import (

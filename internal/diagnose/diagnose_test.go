@@ -155,3 +155,14 @@ func TestAnInterruptedDiagnosisIsInconclusive(t *testing.T) {
 		t.Error(d.Text())
 	}
 }
+
+func TestEveryCauseHasItsFixesAndItsExperiment(t *testing.T) {
+	for cause, r := range remedies {
+		if cause == Healthy || cause == Inconclusive {
+			continue
+		}
+		if _, err := chaos.Text(string(cause)); err != nil || r.fixer == "" || slices.ContainsFunc(r.fixes(), func(fix [2]string) bool { return fix[1] == "" }) {
+			t.Errorf("%s: %+v, %v", cause, r, err)
+		}
+	}
+}

@@ -166,6 +166,9 @@ func (s Spec) Effect() Effect {
 // OnConnections says whether s hits new connections, before any runId is sent.
 func (s Spec) OnConnections() bool { return s.kind.door != nil }
 
+// RacesConnect says whether s shows only if it lasts longer than L1.
+func (s Spec) RacesConnect() bool { return s.kind == noConnect }
+
 // OnHealth says whether s hits the operator's check, and no turn.
 func (s Spec) OnHealth() bool { return s.kind == health }
 

@@ -1,0 +1,67 @@
+package chaos
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"fptload/chaos/internal/experiment"
+	"fptload/internal/input"
+)
+
+//go:embed experiments/*.yaml
+var shipped embed.FS
+
+// Experiment is steady load, faults at set times, and what they should do.
+type Experiment = experiment.Experiment
+
+func names() (names []string) {
+	files, _ := fs.Glob(shipped, "experiments/*.yaml") // the pattern is a constant
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(path.Base(file), ".yaml"))
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Catalogue is the experiments that fptload ships, in order of name.
+func Catalogue() (all []Experiment, err error) {
+	for _, name := range names() {
+		text, _ := Text(name)
+		e, err := experiment.Parse(name, text)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, e)
+	}
+	return all, nil
+}
+
+// Text is the file of an experiment in the catalogue.
+func Text(name string) (string, error) {
+	text, err := shipped.ReadFile("experiments/" + name + ".yaml")
+	if err != nil {
+		return "", input.Unknown("experiment", name, names())
+	}
+	return string(text), nil
+}
+
+// Load takes an experiment from the catalogue, or else from a file. The catalogue
+// comes first, so that a run folder or a file with its name cannot take its place.
+func Load(nameOrFile string) (Experiment, error) {
+	text, err := Text(nameOrFile)
+	if err != nil {
+		if _, statErr := os.Stat(nameOrFile); errors.Is(statErr, fs.ErrNotExist) && !strings.ContainsAny(nameOrFile, `./\`) {
+			return Experiment{}, fmt.Errorf("%w (--list shows them all)", err)
+		}
+		if text, err = input.ReadText(nameOrFile, input.MaxYAMLBytes); err != nil {
+			return Experiment{}, err
+		}
+	}
+	return experiment.Parse(nameOrFile, text)
+}

@@ -1,0 +1,171 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"fptload/chaos/internal/experiment"
+	"fptload/chaos/internal/fault"
+	"fptload/fakes/agent"
+	"fptload/internal/contract"
+	"fptload/internal/result"
+)
+
+func options(speed float64) Options {
+	return Options{Speed: speed, Seed: 1, Fake: func(behaviors []string, speed float64, seed uint64) (FakeAgent, error) {
+		return agent.New(agent.Config{Behaviors: behaviors, Speed: speed, Seed: seed})
+	}}
+}
+
+func catalogue(t *testing.T) []Experiment {
+	all, err := Catalogue()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return all
+}
+
+// runEach runs several experiments at a time, since they mostly wait.
+func runEach(t *testing.T, experiments []Experiment, check func(*result.Run)) {
+	var running errgroup.Group
+	var mu sync.Mutex
+	running.SetLimit(6)
+	for _, e := range experiments {
+		if why := options(20).Obstacle(e); why != "" {
+			t.Logf("%s is skipped: %s", e.Name, why)
+			continue
+		}
+		running.Go(func() error {
+			_, err := Run(t.Context(), []Experiment{e}, options(20), func(_ Experiment, run *result.Run) {
+				mu.Lock()
+				defer mu.Unlock()
+				check(run)
+			})
+			return err
+		})
+	}
+	if err := running.Wait(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestTheCataloguePassesAndShowsEveryCode(t *testing.T) {
+	unseen := slices.DeleteFunc(contract.Codes(), func(code contract.Code) bool {
+		return code == contract.GeneratorError || code == contract.ConnectTimeout && runtime.GOOS != "linux"
+	})
+	runEach(t, catalogue(t), func(run *result.Run) {
+		if run.Result != result.Pass || len(run.Marks) == 0 {
+			t.Errorf("%s: %v, with %d marks: %+v", run.Name, run.Result, len(run.Marks), run.Checks)
+		}
+		unseen = slices.DeleteFunc(unseen, func(code contract.Code) bool { return run.Turns.Codes[code] > 0 })
+	})
+	if len(unseen) > 0 {
+		t.Errorf("no experiment gave %v", unseen)
+	}
+}
+
+func TestEachExperimentFailsWhenItsExpectationIsWrong(t *testing.T) {
+	all := catalogue(t)
+	for i := range all {
+		first, wrong := &all[i].Faults[0], "good"
+		if first.Expect.String() == "good" || first.Expect.String() == "out-of-order" {
+			wrong = "TTFB_TIMEOUT"
+		}
+		if first.Spec.OnHealth() {
+			all[i].Expect.Refused = contract.EndpointUnavailable
+		}
+		first.Expect, _ = experiment.ParseVerdicts(wrong)
+	}
+	runEach(t, all, func(run *result.Run) {
+		failed := slices.IndexFunc(run.Checks, func(c result.Check) bool { return c.Status == result.Fail })
+		if run.Result != result.Fail || !strings.HasPrefix(run.Checks[failed].Detail, "expected ") {
+			t.Errorf("%s: %v: %+v", run.Name, run.Result, run.Checks)
+		}
+	})
+}
+
+func TestTheCatalogueUsesEveryFault(t *testing.T) {
+	unused := fault.Names()
+	for _, e := range catalogue(t) {
+		if e.About == "" {
+			t.Errorf("%s does not say what it is about", e.Name)
+		}
+		for _, f := range e.Faults {
+			unused = slices.DeleteFunc(unused, func(name string) bool { return name == f.Spec.Name() })
+		}
+	}
+	if len(unused) > 0 {
+		t.Errorf("no experiment uses %v", unused)
+	}
+}
+
+func TestTheManualHasEveryFaultAndAWorkingExample(t *testing.T) {
+	manual, err := os.ReadFile("../docs/chaos.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range fault.Names() {
+		if !strings.Contains(string(manual), "\n| `"+name+"` |") {
+			t.Errorf("docs/chaos.md has no row for %s", name)
+		}
+	}
+	_, example, _ := strings.Cut(string(manual), "```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	e, err := experiment.Parse("docs/chaos.md", example)
+	if err != nil {
+		t.Fatal(err)
+	}
+	runEach(t, []Experiment{e}, func(run *result.Run) {
+		if run.Result != result.Pass {
+			t.Errorf("%+v", run.Checks)
+		}
+	})
+}
+
+func TestSeveralExperimentsGiveOneRun(t *testing.T) {
+	var all []Experiment
+	for name, text := range map[string]string{
+		"a": "faults: [{inject: status=500, expect: UPSTREAM_UNAVAILABLE}]",
+		"b": "faults: [{inject: drop-frame=STATE_DELTA, expect: good}]",
+		"c": "faults: [{inject: latency, expect: good}]\nagent: {behaviors: [status=401]}",
+		"d": "faults: [{inject: latency, expect: good}]",
+		"e": "faults: [{inject: latency, expect: good}]",
+	} {
+		e, err := experiment.Parse(name, text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, e)
+	}
+	slices.SortFunc(all, func(a, b Experiment) int { return strings.Compare(a.Name, b.Name) })
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	var started int64
+	run, err := Run(ctx, all, options(20), func(e Experiment, part *result.Run) {
+		if started += part.Turns.Started; e.Name == "d" {
+			interrupt()
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range []string{"a pass verdict: status", "b unknown fired: drop-frame", "c unknown baseline", "d pass", "e unknown the run was interrupted"} {
+		if c := run.Checks[i]; !strings.HasPrefix(fmt.Sprint(c.ID, " ", c.Status, " ", c.Detail), want) {
+			t.Errorf("got %+v, want %s", c, want)
+		}
+	}
+	if run.Result != result.Unknown || !run.Interrupted || len(run.Parts) != 4 || run.Turns.Started != started || run.Metrics[result.Good].Samples != started {
+		t.Errorf("%v, with %d parts and %+v", run.Result, len(run.Parts), run.Turns)
+	}
+	if unwell := run.Parts[2]; len(unwell.Marks) > 0 || unwell.Turns.Started >= run.Parts[0].Turns.Started {
+		t.Errorf("an unhealthy baseline went on: %+v", unwell.Turns)
+	}
+}

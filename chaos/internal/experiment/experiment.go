@@ -1,0 +1,140 @@
+// Package experiment reads an experiment's file, and scales it to a speed.
+package experiment
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"fptload/chaos/internal/fault"
+	"fptload/internal/contract"
+)
+
+// Experiment is steady load, faults at set times, and what they should do.
+type Experiment struct {
+	Name, About string
+	Source      string // the file, for messages
+
+	Load      Load
+	Behaviors []Behavior       // of the fake agent; with any, no other agent will do
+	Limits    contract.Limits  // the clocks that are not zero outrank the flags
+	Profile   contract.Profile // outranks the flag, unless empty
+	Breaker   Breaker
+
+	Baseline time.Duration
+	Faults   []Fault
+	Recovery time.Duration // how long the load goes on after the last healing
+	Expect   Expect
+}
+
+// Load is Rate turns a second, or else VUs users who each wait Think between turns.
+type Load struct {
+	Rate  float64
+	VUs   int
+	Think time.Duration
+	Input string // empty for the built-in prompts
+}
+
+// Behavior is a behavior of the fake agent, which only the fake agent can check.
+type Behavior struct {
+	Spec string
+	Line int
+}
+
+// Breaker says whether H4 refuses turns, and when the operator checks the endpoint.
+type Breaker struct {
+	Enforce bool
+	Checks  []time.Duration // from the baseline's end
+}
+
+// Fault is a fault in its place on the timeline.
+type Fault struct {
+	Spec     fault.Spec
+	At, For  time.Duration // At counts from the baseline's end
+	Expect   Verdicts      // of the turns that it hits
+	TTFBOver time.Duration // what their first frame must take at least
+}
+
+// Expect is what should be true of the whole experiment.
+type Expect struct {
+	Recovery time.Duration // how long after a healing turns may still go wrong
+	Breaker  string        // Trips, Holds or empty
+	Refused  contract.Code // of the turns that an enforced breaker refuses
+}
+
+// What a breaker can do.
+const (
+	Trips = "trips"
+	Holds = "holds"
+)
+
+// Length is how long turns keep starting.
+func (e *Experiment) Length() time.Duration {
+	var healed time.Duration
+	for _, f := range e.Faults {
+		healed = max(healed, f.At+f.For)
+	}
+	return e.Baseline + healed + e.Recovery
+}
+
+// Turns is the most turns that the experiment starts, the operator's included.
+func (e *Experiment) Turns() int {
+	turns := math.Ceil(e.Load.Rate * e.Length().Seconds())
+	if e.Load.VUs > 0 {
+		turns = float64(e.Load.VUs) * math.Ceil(float64(e.Length())/float64(e.Load.Think))
+	}
+	return int(turns) + len(e.Breaker.Checks)
+}
+
+// shortestLimit is as far as a speed shortens a limit. Under it, a busy machine would time turns out.
+const shortestLimit = time.Second
+
+// Faster returns e as it runs at speed, with all of its Limits filled in from flags.
+func (e Experiment) Faster(speed float64, flags contract.Limits) Experiment {
+	divide := func(d time.Duration) time.Duration { return time.Duration(float64(d) / speed) }
+	nominal := flags
+	nominal.Connect, nominal.TTFB = cmp.Or(e.Limits.Connect, flags.Connect), cmp.Or(e.Limits.TTFB, flags.TTFB)
+	nominal.Idle, nominal.Turn = cmp.Or(e.Limits.Idle, flags.Idle), cmp.Or(e.Limits.Turn, flags.Turn)
+	e.Limits = nominal
+	for _, limit := range []*time.Duration{&e.Limits.Connect, &e.Limits.TTFB, &e.Limits.Idle, &e.Limits.Turn} {
+		*limit = max(divide(*limit), min(*limit, shortestLimit))
+	}
+	// A duration that outlasts a limit shrinks only as much as the limit did. Otherwise
+	// 12 s of latency at speed 20 would be 0.6 s against a limit of 1 s, and time nothing out.
+	outlast := func(d, limit, scaled time.Duration) time.Duration {
+		if d <= limit {
+			return divide(d)
+		}
+		return time.Duration(float64(d) * float64(scaled) / float64(limit))
+	}
+	scale := func(d time.Duration, races fault.Limit) time.Duration {
+		switch races {
+		case fault.TTFB:
+			return outlast(d, nominal.TTFB, e.Limits.TTFB)
+		case fault.Idle:
+			return outlast(d, nominal.Idle, e.Limits.Idle)
+		}
+		return divide(d)
+	}
+
+	// Faults on new connections race L1 for as long as they last, so they stretch the whole timeline.
+	timeline := divide
+	if slices.ContainsFunc(e.Faults, func(f Fault) bool { return f.Spec.RacesConnect() && f.For > nominal.Connect }) {
+		timeline = func(d time.Duration) time.Duration {
+			return time.Duration(float64(d) * float64(e.Limits.Connect) / float64(nominal.Connect))
+		}
+	}
+	e.Load.Rate *= float64(time.Hour) / float64(timeline(time.Hour))
+	e.Load.Think, e.Baseline, e.Recovery = timeline(e.Load.Think), timeline(e.Baseline), timeline(e.Recovery)
+	e.Expect.Recovery = timeline(e.Expect.Recovery)
+	e.Faults, e.Breaker.Checks = slices.Clone(e.Faults), slices.Clone(e.Breaker.Checks)
+	for i := range e.Faults {
+		f := &e.Faults[i]
+		f.Spec, f.At, f.For, f.TTFBOver = f.Spec.Faster(speed, scale), timeline(f.At), timeline(f.For), divide(f.TTFBOver)
+	}
+	for i, at := range e.Breaker.Checks {
+		e.Breaker.Checks[i] = timeline(at)
+	}
+	return e
+}

@@ -1,0 +1,200 @@
+package experiment
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"fptload/chaos/internal/fault"
+	"fptload/internal/contract"
+	"fptload/internal/input"
+)
+
+const (
+	// Format is the version of the file.
+	Format    = 1
+	maxFaults = 50
+	maxTurns  = 100_000 // each is kept until it is judged
+)
+
+type file struct {
+	Format value `yaml:"format"`
+	Name   value `yaml:"name"`
+	About  value `yaml:"about"`
+	Load   struct {
+		Rate  value `yaml:"rate"`
+		VUs   value `yaml:"vus"`
+		Think value `yaml:"think"`
+		Input value `yaml:"input"`
+	} `yaml:"load"`
+	Agent struct {
+		Behaviors []value `yaml:"behaviors"`
+	} `yaml:"agent"`
+	Limits struct {
+		Connect value `yaml:"connect"`
+		TTFB    value `yaml:"ttfb"`
+		Idle    value `yaml:"idle"`
+		Turn    value `yaml:"turn"`
+	} `yaml:"limits"`
+	Profile value `yaml:"profile"`
+	Breaker struct {
+		Enforce value   `yaml:"enforce"`
+		Checks  []value `yaml:"checks"`
+	} `yaml:"breaker"`
+	Baseline value       `yaml:"baseline"`
+	Faults   []fileFault `yaml:"faults"`
+	Recovery value       `yaml:"recovery"`
+	Expect   struct {
+		Recovery value `yaml:"recovery"`
+		Breaker  value `yaml:"breaker"`
+		Refused  value `yaml:"refused"`
+	} `yaml:"expect"`
+}
+
+type fileFault struct {
+	Inject   value `yaml:"inject"`
+	At       value `yaml:"at"`
+	For      value `yaml:"for"`
+	Expect   value `yaml:"expect"`
+	TTFBOver value `yaml:"ttfb_over"`
+}
+
+// The format is looked at before the keys, since a newer file may have keys that we do not know.
+var formatLine = regexp.MustCompile(`(?m)^format:[ \t]*["']?(\d+)`)
+
+// Parse reads the text of the file source. Every error starts with "source:line:".
+func Parse(source, text string) (Experiment, error) {
+	text = input.LF(text)
+	if at := formatLine.FindStringSubmatchIndex(text); at != nil {
+		if format, _ := strconv.Atoi(text[at[2]:at[3]]); format > Format {
+			return Experiment{}, fmt.Errorf("%s:%d: this is an experiment of format %d, and this fptload reads format %d; upgrade it",
+				source, 1+strings.Count(text[:at[0]], "\n"), format, Format)
+		}
+	}
+	var f file
+	if err := input.YAML(source, text, &f); err != nil {
+		return Experiment{}, err
+	}
+	r := &reader{source: source}
+	r.word("format", f.Format, strconv.Itoa(Format))
+	e := Experiment{
+		Name: r.text("name", f.Name), About: r.text("about", f.About), Source: source,
+		Load: f.load(r), Limits: f.limits(r),
+		Profile:  contract.Profile(r.word("profile", f.Profile, string(contract.EOS), string(contract.Portal))),
+		Baseline: r.duration("baseline", f.Baseline, 10*time.Second, time.Millisecond),
+		Faults:   f.faults(r),
+		Recovery: r.duration("recovery", f.Recovery, 15*time.Second, time.Millisecond),
+	}
+	if e.Name == "" {
+		e.Name = strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
+	}
+	for _, v := range f.Agent.Behaviors {
+		e.Behaviors = append(e.Behaviors, Behavior{r.text("behaviors", v), v.line})
+	}
+	e.Breaker = f.breaker(r, &e)
+	e.Expect = f.expect(r, &e)
+	if r.err == nil && e.Turns() > maxTurns {
+		r.fail(value{line: max(f.Load.Rate.line, f.Load.VUs.line)}, fmt.Sprintf("this load may start %d turns, and the limit is %d", e.Turns(), maxTurns))
+	}
+	return e, r.err
+}
+
+func (f *file) load(r *reader) Load {
+	given := f.Load
+	rate, vus := r.number("rate", given.Rate, 0.001, 10_000), r.number("vus", given.VUs, 1, 10_000)
+	load := Load{Rate: rate, VUs: int(vus), Input: r.text("input", given.Input)}
+	switch {
+	case vus != math.Trunc(vus):
+		r.fail(given.VUs, "vus: give a whole number")
+	case given.Rate.given() && given.VUs.given():
+		r.fail(given.VUs, "give rate or vus, not both")
+	case given.VUs.given():
+		load.Think = r.duration("think", given.Think, time.Second, 10*time.Millisecond)
+	case given.Think.given():
+		r.fail(given.Think, "think is the wait between one user's turns, so it needs vus")
+	case !given.Rate.given():
+		load.Rate = 1
+	}
+	return load
+}
+
+func (f *file) limits(r *reader) contract.Limits {
+	clock := func(key string, v value) time.Duration { return r.duration(key, v, 0, time.Millisecond) }
+	return contract.Limits{
+		Connect: clock("connect", f.Limits.Connect), TTFB: clock("ttfb", f.Limits.TTFB),
+		Idle: clock("idle", f.Limits.Idle), Turn: clock("turn", f.Limits.Turn),
+	}
+}
+
+func (f *file) faults(r *reader) (faults []Fault) {
+	if len(f.Faults) == 0 || len(f.Faults) > maxFaults {
+		r.fail(value{}, fmt.Sprintf(`an experiment has 1 to %d faults, each like "- {inject: latency=2s, for: 20s, expect: good}" under "faults:"`, maxFaults))
+		return nil
+	}
+	for _, given := range f.Faults {
+		next := given.read(r)
+		if r.err != nil {
+			return nil
+		}
+		for _, other := range faults {
+			if next.Spec.OnConnections() && other.Spec.OnConnections() && next.At <= other.At+other.For && other.At <= next.At+next.For {
+				r.fail(given.Inject, "two faults on new connections need some time between them")
+			}
+		}
+		faults = append(faults, next)
+	}
+	return faults
+}
+
+func (f fileFault) read(r *reader) Fault {
+	if !f.Inject.given() {
+		r.fail(value{line: max(f.At.line, f.For.line, f.Expect.line, f.TTFBOver.line)}, `this fault has no "inject", such as "inject: latency=2s"`)
+	}
+	timed := Fault{
+		Spec: read(r, "inject", f.Inject, fault.Spec{}, fault.Parse),
+		At:   r.duration("at", f.At, 0, 0), For: r.duration("for", f.For, 20*time.Second, time.Millisecond),
+		Expect: read(r, "expect", f.Expect, nil, ParseVerdicts), TTFBOver: r.duration("ttfb_over", f.TTFBOver, 0, 0),
+	}
+	switch {
+	case r.err != nil:
+	case timed.Spec.OnHealth() && f.Expect.given():
+		r.fail(f.Expect, `health hits no turn; say what the breaker does then, in "refused" under the experiment's "expect"`)
+	case !timed.Spec.OnHealth() && !f.Expect.given():
+		r.fail(f.Inject, `this fault has no "expect": the verdict of the turns that it hits, such as good or TTFB_TIMEOUT`)
+	}
+	return timed
+}
+
+func (f *file) breaker(r *reader, e *Experiment) Breaker {
+	b := Breaker{Enforce: r.word("enforce", f.Breaker.Enforce, "true", "false") == "true"}
+	for _, v := range f.Breaker.Checks {
+		at := r.duration("checks", v, 0, 0)
+		if !b.Enforce {
+			r.fail(v, `the operator's checks need "enforce: true"`)
+		} else if e.Baseline+at >= e.Length() {
+			r.fail(v, fmt.Sprintf("checks: %v is past the end, which is %v after the baseline", at, e.Length()-e.Baseline))
+		}
+		b.Checks = append(b.Checks, at)
+	}
+	return b
+}
+
+func (f *file) expect(r *reader, e *Experiment) Expect {
+	given := f.Expect
+	expect := Expect{
+		Recovery: r.duration("recovery", given.Recovery, 0, 0),
+		Breaker:  r.word("breaker", given.Breaker, Trips, Holds),
+		Refused:  contract.Code(r.word("refused", given.Refused, string(contract.EndpointUnavailable), string(contract.ProtocolMismatch))),
+	}
+	if expect.Refused != "" && !e.Breaker.Enforce {
+		r.fail(given.Refused, `no turn is refused unless "breaker" has "enforce: true"`)
+	}
+	if expect.Recovery >= e.Recovery {
+		r.fail(given.Recovery, fmt.Sprintf(`recovery within %v cannot be seen in the %v for which the load goes on; give a longer "recovery"`, expect.Recovery, e.Recovery))
+	}
+	return expect
+}

@@ -1,0 +1,143 @@
+// Package judge says what an experiment proved, from its turns and what its
+// faults hit. It does no I/O and reads no clock.
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"fptload/chaos/internal/experiment"
+	"fptload/internal/contract"
+	"fptload/internal/plain"
+	"fptload/internal/result"
+)
+
+// Record is what happened in an experiment.
+type Record struct {
+	Expect  experiment.Expect
+	Turns   []contract.Verdict
+	Faults  []Fault // those that were injected
+	Breaker result.Breaker
+}
+
+// Fault is a fault that was injected and healed. Neither takes no time, so
+// each has a moment just before it and one just after.
+type Fault struct {
+	experiment.Fault
+	Injecting, Injected, Healing, Healed time.Time
+	Hits                                 int // requests, turns or not
+	RunIDs                               []string
+}
+
+// turn is a verdict with its part in the experiment.
+type turn struct {
+	*contract.Verdict
+	hitBy []*Fault
+}
+
+type judge struct {
+	Record
+	turns        []turn // in order of their start
+	spared       []turn // those that no fault touched
+	began, ended time.Time
+}
+
+// Checks judges a record. With an unhealthy baseline, there is nothing more to say.
+func Checks(r Record) []result.Check {
+	j := newJudge(r)
+	checks := []result.Check{j.baseline()}
+	if checks[0].Status != result.Pass {
+		return checks
+	}
+	allFired := len(j.Faults) > 0
+	for i := range j.Faults {
+		fired := j.fired(i)
+		if checks = append(checks, fired); fired.Status != result.Pass {
+			allFired = false
+		} else if !j.Faults[i].Spec.OnHealth() {
+			checks = append(checks, j.victims(i))
+		}
+	}
+	checks = append(checks, j.others())
+	if !allFired {
+		return append(checks, result.Check{ID: "recovery", Detail: "not judged, since not every fault fired"})
+	}
+	checks = append(checks, j.recovery(), j.breaker())
+	if j.Expect.Refused != "" {
+		checks = append(checks, j.refusals())
+	}
+	return checks
+}
+
+func newJudge(r Record) *judge {
+	j := &judge{Record: r}
+	hitBy := map[string][]*Fault{}
+	for i := range r.Faults {
+		f := &r.Faults[i]
+		for _, id := range f.RunIDs {
+			hitBy[id] = append(hitBy[id], f)
+		}
+		if i == 0 || f.Injecting.Before(j.began) {
+			j.began = f.Injecting
+		}
+		if f.Healed.After(j.ended) {
+			j.ended = f.Healed
+		}
+	}
+	for i := range r.Turns {
+		if v := &r.Turns[i]; v.Counts() {
+			j.turns = append(j.turns, turn{v, hitBy[v.RunID]})
+		}
+	}
+	slices.SortFunc(j.turns, func(a, b turn) int { return a.Time.Compare(b.Time) })
+	for i := range j.turns {
+		if t := &j.turns[i]; !j.meetConnectionFaults(t) && len(t.hitBy) == 0 {
+			j.spared = append(j.spared, *t)
+		}
+	}
+	return j
+}
+
+// meetConnectionFaults adds the faults on new connections, which never see a runId, to
+// those that hit t. It reports whether t got no reply as one of them was switching:
+// such a turn may have been hit in any way, and shows nothing.
+func (j *judge) meetConnectionFaults(t *turn) (atSwitch bool) {
+	end := t.Time.Add(t.Timings.Total.Duration())
+	connected := end.Add(-t.Timings.Stream.Duration())
+	for i := range j.Faults {
+		switch f := &j.Faults[i]; {
+		case !f.Spec.OnConnections() || t.refused():
+		case !t.Time.Before(f.Injected) && !connected.After(f.Healing):
+			t.hitBy = append(t.hitBy, f)
+		case t.Status == 0 && !t.Time.After(f.Healed) && !end.Before(f.Injecting):
+			atSwitch = true
+		}
+	}
+	return atSwitch
+}
+
+// refused is true of a turn that an enforced breaker did not let through (H4).
+func (t turn) refused() bool {
+	return t.Code == contract.EndpointUnavailable || t.Code == contract.ProtocolMismatch
+}
+
+func (t turn) bad() bool { return !t.Good() }
+
+func (t turn) String() string {
+	if t.Good() {
+		return fmt.Sprintf("run %s was good, with its first frame after %v", t.RunID, t.Timings.TTFB)
+	}
+	return fmt.Sprintf("run %s got %s (%s)", t.RunID, t.Reason(), plain.Excerpt(t.Why(), 200))
+}
+
+func where(turns []turn, is func(turn) bool) []turn {
+	return slices.DeleteFunc(slices.Clone(turns), func(t turn) bool { return !is(t) })
+}
+
+func count(n int) string {
+	if n == 1 {
+		return "1 turn"
+	}
+	return fmt.Sprint(n, " turns")
+}

@@ -1,0 +1,72 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"fptload/chaos/internal/experiment"
+	"fptload/internal/client"
+	"fptload/internal/contract"
+	"fptload/internal/engine"
+	"fptload/internal/prompts"
+	"fptload/internal/result"
+)
+
+// traffic is steady turns to the agent, each of whose verdicts is kept.
+type traffic struct {
+	client *client.Client
+	engine *engine.Engine
+	plan   engine.Plan
+
+	mu    sync.Mutex
+	turns []contract.Verdict
+}
+
+func newTraffic(e experiment.Experiment, agent client.Config, seed uint64) (*traffic, error) {
+	// A kept connection would walk past a fault on new ones.
+	agent.NoReuse = agent.NoReuse || slices.ContainsFunc(e.Faults, func(f experiment.Fault) bool { return f.Spec.OnConnections() })
+	c, err := client.New(agent)
+	if err != nil {
+		return nil, err
+	}
+	t := &traffic{client: c, plan: engine.Plan{
+		Rate: e.Load.Rate, VUs: e.Load.VUs, Think: e.Load.Think, Duration: e.Length(), Turns: 1,
+		GracefulStop: 2*e.Limits.Connect + e.Limits.Turn, // every turn gets its verdict
+	}}
+	if e.Load.Input != "" {
+		t.plan.Prompts = &prompts.Set{Name: e.Source, Conversations: [][]prompts.Prompt{{{Input: e.Load.Input}}}}
+	}
+	config := engine.Config{Client: c, Command: "chaos", Seed: seed, Observers: []engine.Observer{engine.OnTurn(t.keep)}}
+	if e.Breaker.Enforce {
+		config.Breaker = new(contract.Breaker)
+	}
+	t.engine = engine.New(config)
+	return t, nil
+}
+
+func (t *traffic) keep(turn *result.Turn) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.turns = append(t.turns, *turn.Verdict)
+}
+
+func (t *traffic) verdicts() []contract.Verdict {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clip(t.turns)
+}
+
+func (t *traffic) run(ctx context.Context) *result.Run {
+	defer t.client.Close()
+	return t.engine.RunPlan(ctx, t.plan)
+}
+
+func (t *traffic) healthy() bool {
+	return !slices.ContainsFunc(t.verdicts(), func(v contract.Verdict) bool { return v.Counts() && !v.Good() })
+}
+
+func (t *traffic) stop()  { t.engine.Stop() }
+func (t *traffic) abort() { t.engine.Abort(result.Check{ID: "aborted"}) }
+
+func (t *traffic) checkEndpoint(ctx context.Context) { t.engine.CheckEndpoint(ctx) }
