@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -66,7 +68,8 @@ func diagnoseAll(t *testing.T, incidents []incident) {
 				return
 			}
 			path := filepath.Join(t.TempDir(), "turn.json")
-			if err := d.Probes[first].Save(path); err != nil {
+			data, err := d.Probes[first].Encode()
+			if err := errors.Join(err, os.WriteFile(path, data, 0o600)); err != nil {
 				t.Error(err)
 			}
 			if rec, err := recording.Load(path); err != nil {
