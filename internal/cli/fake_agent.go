@@ -22,6 +22,7 @@ type fakeAgentFlags struct {
 	cert, key string
 	grace     time.Duration
 	list      bool
+	recording string
 }
 
 func newFakeAgentCommand() *cobra.Command {
@@ -57,6 +58,7 @@ with "[fake: a,b=arg]" in its input. GET /stats shows what the agent saw.`,
 	flags.StringVar(&f.cert, "tls-cert", "", "PEM `file` of a certificate to serve https with")
 	flags.StringVar(&f.key, "tls-key", "", "PEM `file` of that certificate's key")
 	flags.DurationVar(&f.grace, "grace", 5*time.Second, "how long open turns may go on after a signal to stop")
+	flags.StringVar(&f.recording, "replay", "", "play back this `file` of send --record, byte for byte and on time")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return cmd
 }
@@ -65,6 +67,9 @@ func (f *fakeAgentFlags) run(cmd *cobra.Command) error {
 	if f.list {
 		_, err := fmt.Fprint(cmd.OutOrStdout(), agent.Behaviors())
 		return err
+	}
+	if cmd.Flags().Changed("replay") {
+		return f.replay(cmd)
 	}
 	f.config.Header = http.Header{}
 	for _, line := range f.headers {
