@@ -1,7 +1,104 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"fptload/internal/engine"
+	"fptload/internal/prompts"
+	"fptload/internal/report"
+	"fptload/internal/result"
+)
+
+type runFlags struct {
+	agent      agentFlags
+	load       loadFlags
+	shard      shardFlags
+	output     outputFlags
+	plan       engine.Plan
+	warmup     time.Duration
+	thresholds []string
+	noRecord   bool
+}
 
 func newRunCommand() *cobra.Command {
-	return &cobra.Command{Use: "run", Hidden: true} // not built yet
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Put load on an agent, and judge every stream as the Console would",
+		Long: `Put load on an agent, and judge every stream as the Console would. With no --url
+it uses the built-in fake agent.
+
+'agent_good: rate>=0.99' applies unless a threshold names agent_good.`,
+		Example: `  fptload run --vus 50 --duration 1m --think 2s..8s
+  fptload run --url https://agent.example.com/fpt --rate 5 --duration 5m --max-turns 1500 \
+    --threshold 'agent_wait: p(95)<3000'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	shapeFlags(cmd, &f.plan)
+	conversationFlags(cmd, &f.plan)
+	cmd.Flags().Var(durationValue(&f.warmup, 0), "warmup", "run this long first, outside the statistics")
+	cmd.Flags().BoolVar(&f.noRecord, "no-record", false, "keep no recordings of failed turns, and so never listen on past a timeout")
+	thresholdFlag(cmd, &f.thresholds)
+	f.agent.add(cmd)
+	f.load.add(cmd)
+	f.shard.add(cmd)
+	f.output.add(cmd)
+	return cmd
+}
+
+func (f *runFlags) run(cmd *cobra.Command) error {
+	if err := checkPlan(&f.plan, f.warmup); err != nil {
+		return err
+	}
+	target, err := f.agent.target(cmd)
+	if err != nil {
+		return err
+	}
+	defer target.close()
+	config, err := f.load.engineConfig(cmd, target.Client, &f.agent)
+	if err != nil {
+		return err
+	}
+	config.Warmup, config.Record = f.warmup, !f.noRecord
+	if err := f.load.guard(&config, f.plan.MostTurns(config, freeTurns)); err != nil {
+		return err
+	}
+	if err := f.shard.apply(cmd, &config); err != nil {
+		return err
+	}
+	f.plan.Prompts = prompts.Builtin(config.Seed)
+	e := engine.New(config)
+	if err := watchThresholds(e.Collector, f.thresholds); err != nil {
+		return err
+	}
+	if err := f.output.open(cmd); err != nil {
+		return err
+	}
+	announcePlan(cmd, target.name(), f.plan.String(), &config)
+	stop := showProgress(cmd, e.Progress)
+	run := e.RunPlan(cmd.Context(), f.plan)
+	stop()
+	describe(cmd, run, target)
+	return f.output.finish(cmd, run, func(t *report.Terminal) { t.Summary(run) })
+}
+
+// comparableFlags are the flags, besides the plan and the limits, that bear on a run's numbers and hold no secret.
+var comparableFlags = map[string]bool{"http2": true, "no-reuse": true, "warmup": true, "max-open": true, "graceful-stop": true, "prompts": true}
+
+// describe adds what only the command line knows about a run.
+func describe(cmd *cobra.Command, run *result.Run, t *target) {
+	run.Target = t.name()
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !comparableFlags[flag.Name] {
+			return
+		}
+		if run.Settings.Options == nil {
+			run.Settings.Options = map[string]string{}
+		}
+		run.Settings.Options[flag.Name] = flag.Value.String()
+	})
 }

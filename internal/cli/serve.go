@@ -40,7 +40,7 @@ func announce(cmd *cobra.Command, scheme string, addr net.Addr) {
 
 // serve answers on ln until ctx ends, then gives open requests grace to finish.
 func serve(ctx context.Context, ln net.Listener, handler http.Handler, grace time.Duration) error {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, Protocols: withHTTP2()}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(ln) }()
 	select {
@@ -54,4 +54,13 @@ func serve(ctx context.Context, ln net.Listener, handler http.Handler, grace tim
 		return err
 	}
 	return server.Close()
+}
+
+// withHTTP2 lets --http2 be tried on a fake, with or without TLS.
+func withHTTP2() *http.Protocols {
+	protocols := new(http.Protocols)
+	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true)
+	return protocols
 }

@@ -3,10 +3,13 @@
 package recording
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/natefinch/atomic"
 
 	"fptload/internal/contract"
 	"fptload/internal/input"
@@ -109,4 +112,13 @@ func (r *Recording) Bytes() []byte {
 		all = append(all, w.Data...)
 	}
 	return all
+}
+
+// Save writes the file whole or not at all.
+func (r *Recording) Save(path string) error {
+	data, err := r.Encode()
+	if err != nil {
+		return err
+	}
+	return atomic.WriteFile(path, bytes.NewReader(data))
 }

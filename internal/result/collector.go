@@ -40,13 +40,9 @@ type subset struct {
 
 // NewCollector fills run, starting with the built-in metrics.
 func NewCollector(run *Run) *Collector {
-	for _, name := range []string{Connect, TTFB, FirstText, Wait, Gap, MaxGap, TurnDuration} {
-		run.Metrics[name] = &Metric{Kind: Trend, Time: true}
+	for name, m := range builtins {
+		run.Metrics[name] = &m
 	}
-	for _, name := range []string{Frames, Bytes, MaxFrameBytes} {
-		run.Metrics[name] = &Metric{Kind: Trend}
-	}
-	run.Metrics[Good], run.Metrics[TurnCount] = &Metric{Kind: Rate}, &Metric{Kind: Counter}
 	run.Generator.Lag = &Metric{Kind: Trend, Time: true}
 	run.Tags, run.Examples = map[string]map[string]Tally{}, map[contract.FindingID]string{}
 	return &Collector{run: run, subsets: map[string][]subset{}, kept: map[string]int{}}
@@ -64,6 +60,8 @@ func (c *Collector) Declare(name string, kind Kind, isTime bool) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch m := c.run.Metrics[name]; {
+	case Builtin(name):
+		return fmt.Errorf("the metric %q is built in; pick another name", name)
 	case m != nil && m.Kind != kind:
 		return fmt.Errorf("the metric %q is already a %s", name, m.Kind)
 	case m != nil:
@@ -114,7 +112,7 @@ func (t Threshold) checkTags() error {
 		known["code"] = append(known["code"], string(code))
 	}
 	for name, value := range t.tags {
-		if values := known[name]; values != nil && strings.HasPrefix(t.metric, "agent_") && !slices.Contains(values, value) {
+		if values := known[name]; values != nil && Builtin(t.metric) && !slices.Contains(values, value) {
 			return fmt.Errorf("%q: %w", t, input.Unknown(name, value, values))
 		}
 	}

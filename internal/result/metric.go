@@ -33,6 +33,16 @@ const (
 	TurnCount     = "agent_turns"
 )
 
+var builtins = map[string]Metric{
+	Connect: {Kind: Trend, Time: true}, TTFB: {Kind: Trend, Time: true}, FirstText: {Kind: Trend, Time: true},
+	Wait: {Kind: Trend, Time: true}, Gap: {Kind: Trend, Time: true}, MaxGap: {Kind: Trend, Time: true},
+	TurnDuration: {Kind: Trend, Time: true}, Frames: {Kind: Trend}, Bytes: {Kind: Trend}, MaxFrameBytes: {Kind: Trend},
+	Good: {Kind: Rate}, TurnCount: {Kind: Counter},
+}
+
+// Builtin reports whether turns alone feed the metric.
+func Builtin(name string) bool { return builtins[name].Kind != "" }
+
 // A histogram counts thousandths (microseconds, for a time) to three digits.
 const (
 	perUnit     = 1000

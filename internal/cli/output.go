@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"fptload/internal/plain"
+	"fptload/internal/report"
+	"fptload/internal/result"
+)
+
+// outputFlags are the flags of every command that leaves a run folder.
+type outputFlags struct {
+	dir  string
+	json bool
+}
+
+func (o *outputFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.dir, "out", "", "the run `folder` (default: a new one in results/)")
+	cmd.Flags().BoolVar(&o.json, "json", false, "print summary.json in place of the summary")
+}
+
+// open makes the run folder, whose path is then in o.dir. Call it after
+// everything else is checked, and before any traffic.
+func (o *outputFlags) open(cmd *cobra.Command) (err error) {
+	if o.dir == "" {
+		o.dir, err = result.NewFolder(filepath.Join("results", time.Now().Format("20060102-150405-")+cmd.Name()))
+	}
+	if err == nil {
+		err = result.CheckFolder(o.dir)
+	}
+	if err != nil {
+		return usage(fmt.Errorf("--out: %w", err))
+	}
+	return nil
+}
+
+// finish saves a concluded run, prints it (with show, unless --json), and gives the command's exit.
+// The run is printed even if it cannot be saved.
+func (o *outputFlags) finish(cmd *cobra.Command, run *result.Run, show func(*report.Terminal)) error {
+	run.Version = version()
+	if run.Interrupted = run.Interrupted || cmd.Context().Err() != nil; run.Interrupted && run.Result == result.Pass {
+		run.Result = result.Unknown
+	}
+	dir, saveErr := run.Save(o.dir)
+	if saveErr != nil {
+		saveErr = fmt.Errorf("the run could not be saved: %w", saveErr)
+	}
+	var printErr error
+	if o.json {
+		printErr = printSummary(cmd.OutOrStdout(), run)
+	} else {
+		show(terminal(cmd.OutOrStdout()))
+	}
+	if err := errors.Join(saveErr, printErr); err != nil {
+		return &exitError{exitOwnFailure, err}
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "saved   %s\n", plain.Line(dir))
+	if run.Interrupted {
+		return exit(exitInterrupted)
+	}
+	return exitFor(run.Result)
+}
+
+func printSummary(w io.Writer, run *result.Run) error {
+	summary, err := run.Summary()
+	if err == nil {
+		_, err = w.Write(summary)
+	}
+	return err
+}
+
+// exitFor is the exit of a command whose result is status.
+func exitFor(status result.Status) error {
+	switch status {
+	case result.Pass:
+		return nil
+	case result.Fail:
+		return exit(exitFail)
+	}
+	return exit(exitUnknown)
+}
+
+// terminal prints to w, in colour if that is a terminal and NO_COLOR is not set.
+func terminal(w io.Writer) *report.Terminal {
+	return report.NewTerminal(w, isTerminal(w) && os.Getenv("NO_COLOR") == "")
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}

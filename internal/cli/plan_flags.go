@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"fptload/internal/engine"
+)
+
+// conversationFlags adds the flags that say how the users of a plan talk.
+func conversationFlags(cmd *cobra.Command, plan *engine.Plan) {
+	plan.OnInterrupt, plan.GracefulStop = engine.Leave, engine.DefaultGracefulStop
+	flags := cmd.Flags()
+	flags.Var(thinkValue{plan}, "think", "a user's pause after each turn: 3s, or a range such as 2s..8s")
+	flags.Var(countValue(&plan.Turns, 10_000), "turns", "turns in a conversation (default: as the prompts have it, else 1)")
+	flags.Var(choiceValue(&plan.OnInterrupt, engine.Leave, engine.Approve, engine.Reject), "on-interrupt", "how users answer an interrupt; approve may book real things")
+	flags.Var(durationValue(&plan.GracefulStop, time.Nanosecond), "graceful-stop", "how long open turns may go on after the plan's end")
+	flags.Var(countValue(&plan.MaxOpen, engine.MostUsers), "max-open", "cap on open conversations at a rate; further arrivals are dropped (default: far above need)")
+}
+
+// shapeFlags adds the flags that say how much load there is.
+func shapeFlags(cmd *cobra.Command, plan *engine.Plan) {
+	flags := cmd.Flags()
+	flags.Var(countValue(&plan.VUs, engine.MostUsers), "vus", "users, each starting a conversation when its last has ended (default 1)")
+	flags.Var(rateValue(&plan.Rate), "rate", "conversations that start each second, however slow the agent is")
+	flags.Var(arrivalsValue{plan}, "arrivals", "how --rate spaces them")
+	flags.Var(durationValue(&plan.Duration, time.Nanosecond), "duration", "how long to measure")
+	flags.Var(countValue(&plan.Iterations, math.MaxInt64/4), "iterations", "conversations in all (default: one a user, unless --duration is given)")
+	flags.Var(durationValue(&plan.RampUp, 0), "ramp-up", "raise the load in a straight line over this long")
+}
+
+// checkPlan refuses flags that contradict each other, or that would be ignored.
+func checkPlan(plan *engine.Plan, warmup time.Duration) error {
+	var problem string
+	switch timed := plan.Prompts != nil && plan.Prompts.Timed; {
+	case plan.VUs > 0 && plan.Rate > 0:
+		problem = "--vus and --rate are two models of load, so give one; to cap the open streams of --rate, use --max-open"
+	case plan.Rate > 0 && plan.Duration == 0 && plan.Iterations == 0:
+		problem = "--rate needs --duration or --iterations, as in --rate 20 --duration 1m"
+	case plan.Rate == 0 && plan.Poisson:
+		problem = "--arrivals needs --rate, as in --rate 20 --arrivals poisson"
+	case plan.MaxOpen > 0 && plan.Rate == 0 && (plan.VUs > 0 || !timed):
+		problem = "--max-open needs --rate, as in --rate 20 --max-open 500"
+	case plan.Duration > 0 && plan.RampUp > warmup+plan.Duration:
+		problem = fmt.Sprintf("--ramp-up %v is longer than the run, so the full load would never come; raise --duration", plan.RampUp)
+	default:
+		return nil
+	}
+	return usage(errors.New(problem))
+}
+
+type thinkValue struct{ plan *engine.Plan }
+
+func (thinkValue) Type() string { return "duration" }
+
+func (v thinkValue) String() string {
+	switch {
+	case v.plan.ThinkMax > v.plan.Think:
+		return fmt.Sprintf("%v..%v", v.plan.Think, v.plan.ThinkMax)
+	case v.plan.Think > 0:
+		return v.plan.Think.String()
+	}
+	return "0"
+}
+
+func (v thinkValue) Set(text string) error {
+	from, to, isRange := strings.Cut(text, "..")
+	if !isRange {
+		to = from
+	}
+	least, err := parseDuration(from, 0)
+	most, rangeErr := parseDuration(to, least)
+	if err != nil || rangeErr != nil {
+		return errors.New("give a duration such as 3s, or a rising range such as 2s..8s")
+	}
+	v.plan.Think, v.plan.ThinkMax = least, most
+	return nil
+}
+
+type arrivalsValue struct{ plan *engine.Plan }
+
+func (arrivalsValue) Type() string { return "even|poisson" }
+
+func (v arrivalsValue) String() string {
+	if v.plan.Poisson {
+		return "poisson"
+	}
+	return "even"
+}
+
+func (v arrivalsValue) Set(text string) error {
+	var word string
+	err := choiceValue(&word, "even", "poisson").Set(text)
+	v.plan.Poisson = word == "poisson"
+	return err
+}

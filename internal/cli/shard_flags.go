@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"fptload/internal/engine"
+	"fptload/internal/result"
+)
+
+// shardFlags make one run a part of a larger one.
+type shardFlags struct {
+	shard   result.Shard
+	startAt time.Time
+}
+
+func (f *shardFlags) add(cmd *cobra.Command) {
+	cmd.Flags().Var(value[result.Shard]{&f.shard, "I/N", parseShard, func(s result.Shard) string {
+		if s.Count == 0 {
+			return ""
+		}
+		return fmt.Sprintf("%d/%d", s.Index, s.Count)
+	}}, "shard", "run only the Ith of N equal parts of the plan, from 1")
+	cmd.Flags().Var(value[time.Time]{&f.startAt, "time", parseMoment, func(t time.Time) string {
+		if t.IsZero() {
+			return ""
+		}
+		return t.Format(time.RFC3339)
+	}}, "start-at", "wait until this moment, such as 2030-01-31T02:00:00Z, to line shards up")
+}
+
+// apply makes config this shard's. --max-turns stays a bound on the whole.
+func (f *shardFlags) apply(cmd *cobra.Command, config *engine.Config) error {
+	config.Shard, config.StartAt = f.shard, f.startAt
+	index, count := int64(f.shard.Index), int64(f.shard.Count)
+	if count == 0 {
+		return nil
+	}
+	if !cmd.Flags().Changed("seed") {
+		config.Seed = 1 // shards split one plan only if they draw the same one
+	}
+	if config.MaxTurns > 0 && config.MaxTurns < count {
+		return usage(fmt.Errorf("--max-turns is shared among the shards, so give at least %d", count))
+	}
+	config.MaxTurns = (config.MaxTurns + count - index) / count
+	return nil
+}
+
+func parseShard(text string) (s result.Shard, err error) {
+	const most = 10_000
+	if _, err := fmt.Sscanf(text+"\n", "%d/%d\n", &s.Index, &s.Count); err != nil || s.Index < 1 || s.Index > s.Count || s.Count > most {
+		return s, fmt.Errorf("give I/N with I from 1 to N and N up to %d, such as 2/3", most)
+	}
+	return s, nil
+}
+
+func parseMoment(text string) (time.Time, error) {
+	moment, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return moment, errors.New("give a time with its zone, such as 2030-01-31T02:00:00Z or 2030-01-31T09:00:00+07:00")
+	}
+	return moment, nil
+}
