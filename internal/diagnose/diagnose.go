@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -78,7 +79,7 @@ func Run(ctx context.Context, agent *client.Client, opts Options) Diagnosis {
 	if ctx.Err() == nil {
 		d = decide(alone, loaded)
 	}
-	d.Probes = append(alone, loaded...)
+	d.Probes = slices.Concat(alone, loaded)
 	return d
 }
 

@@ -101,8 +101,10 @@ func (d *Door) shut(occupy func(*net.TCPAddr) (release func(), err error)) (reop
 }
 
 func (d *Door) listen() (err error) {
-	if closed := d.alive.Err() != nil; closed {
-		return nil
+	select {
+	case <-d.alive.Done():
+		return nil // a closed door stays so
+	default:
 	}
 	if d.ln, err = net.ListenTCP("tcp", d.addr); err != nil {
 		return fmt.Errorf("listening again after a fault on new connections: %w", err)
