@@ -48,5 +48,5 @@ func (o *Options) attachment(name word) contract.Attachment {
 	}
 	extension = cmp.Or(extension, ".txt")
 	media, _, _ := mime.ParseMediaType(cmp.Or(mime.TypeByExtension(extension), "text/plain"))
-	return contract.Attachment{ID: client.NewThreadID(), URL: o.AttachmentURL, Name: string(name) + extension, MIME: media, SizeBytes: o.AttachmentSize}
+	return contract.Attachment{ID: client.NewThreadID(), URL: o.AttachmentURL, Name: string(name) + extension, MIME: media, SizeBytes: int64(o.AttachmentSize)}
 }

@@ -15,6 +15,8 @@ func endpoints(a *asker) outcome {
 		return a.halt(unknown("GET /health: " + health.Cause))
 	case denied(health.HTTPStatus):
 		return a.lockedOut("GET /health", health.HTTPStatus)
+	case health.Code == contract.EgressRefused || health.Code == contract.ConnectTimeout:
+		return a.halt(fail("GET /health: "+health.Cause, "check the scheme, host and port of --url, and that the agent is running and can be reached from here"))
 	case health.State == contract.Unavailable:
 		return a.halt(fail("GET /health: "+health.Cause,
 			`serve {"status":"ok","protocolVersions":["1"]} at the base URL plus /health, with no redirect, and check --url`))

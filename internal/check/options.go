@@ -20,7 +20,7 @@ type Options struct {
 	OnInterrupt                          string
 
 	AttachmentURL, AttachmentText, AttachmentPrompt string
-	AttachmentSize                                  int64
+	AttachmentSize                                  int
 
 	// AgentFlags are the flags that reach and judge the agent as the client does, for the commands that we print.
 	AgentFlags []string
@@ -39,7 +39,7 @@ func Defaults() Options {
 	}
 }
 
-// Validate refuses options that are wrong, or that would let a check pass with no proof.
+// Validate refuses ids and prompts that are wrong, or that would let a check pass with no proof.
 func (o *Options) Validate() error {
 	for _, id := range o.Only {
 		if !slices.Contains(IDs(), id) {
@@ -48,24 +48,18 @@ func (o *Options) Validate() error {
 	}
 	link, err := url.Parse(o.AttachmentURL)
 	switch {
-	case o.Parallel < 1:
-		return fmt.Errorf("--parallel is %d; give 1 or more", o.Parallel)
 	case strings.TrimSpace(o.Prompt) == "":
 		return errors.New("--prompt is empty; give an everyday request, such as 'Xin chào'")
 	case !strings.Contains(o.RememberPrompt, placeholder):
 		return errors.New("--remember-prompt must hold {word}, where the code word goes: 'My order is {word}. Please repeat its number.'")
 	case strings.TrimSpace(o.RecallPrompt) == "" || strings.Contains(o.RecallPrompt, placeholder):
 		return errors.New("--recall-prompt must ask for the code word without holding {word}: 'Which order did I name?'")
-	case !slices.Contains([]string{"reject", "approve", "none"}, o.OnInterrupt):
-		return fmt.Errorf("--on-interrupt is %.40q; give reject, approve or none", o.OnInterrupt)
 	case o.AttachmentURL == "" && o.AttachmentText != "":
 		return errors.New("--attachment-text needs --attachment-url")
 	case o.AttachmentURL != "" && (err != nil || link.Host == "" || link.Scheme != "https" && link.Scheme != "http"):
 		return errors.New("--attachment-url is not a link such as https://files.example.com/note.txt") // never quoted: it is a secret
 	case o.AttachmentText != "" && (len(letters(o.AttachmentText)) < 4 || word(o.AttachmentText).in(o.AttachmentPrompt)):
 		return errors.New("--attachment-text must be words that only the file holds: four letters or more, and not in --attachment-prompt")
-	case o.AttachmentSize < 0:
-		return errors.New("--attachment-size is negative; give the file's size in bytes")
 	}
 	return nil
 }

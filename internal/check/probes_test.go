@@ -237,14 +237,12 @@ func TestANearMissKeepsTheShapeOfAValue(t *testing.T) {
 
 func TestOptionsThatCouldPassWithNoProofAreRefused(t *testing.T) {
 	for cause, change := range map[string]func(*Options){
-		`did you mean "context"`:  func(o *Options) { o.Only = []string{"contxt"} },
-		"reject, approve or none": func(o *Options) { o.OnInterrupt = "yes" },
-		"--parallel":              func(o *Options) { o.Parallel = 0 },
-		"--prompt is empty":       func(o *Options) { o.Prompt = " " },
-		"must hold {word}":        func(o *Options) { o.RememberPrompt = "Remember this" },
-		"without holding {word}":  func(o *Options) { o.RecallPrompt = "Was it {word}?" },
-		"needs --attachment-url":  func(o *Options) { o.AttachmentText = fileText },
-		"is not a link":           func(o *Options) { o.AttachmentURL = "note.txt" },
+		`did you mean "context"`: func(o *Options) { o.Only = []string{"contxt"} },
+		"--prompt is empty":      func(o *Options) { o.Prompt = " " },
+		"must hold {word}":       func(o *Options) { o.RememberPrompt = "Remember this" },
+		"without holding {word}": func(o *Options) { o.RecallPrompt = "Was it {word}?" },
+		"needs --attachment-url": func(o *Options) { o.AttachmentText = fileText },
+		"is not a link":          func(o *Options) { o.AttachmentURL = "note.txt" },
 		"only the file holds": func(o *Options) {
 			o.AttachmentURL, o.AttachmentText = "https://files.example.com/a", "tệp đính kèm"
 		},

@@ -54,7 +54,9 @@ func (s *session) report(run *result.Run) {
 		if !ok {
 			continue
 		}
-		o.ID, o.Rule = p.id, p.rule
+		if o.ID = p.id; o.Status != result.Skipped {
+			o.Rule = p.rule
+		}
 		if o.Status == result.Fail {
 			o.Command = s.repeat(p.id)
 		}
@@ -91,7 +93,7 @@ func (s *session) repeat(id string, on ...string) string {
 		{"--on-interrupt", s.OnInterrupt, usual.OnInterrupt, "interrupts"},
 		{"--attachment-text", s.AttachmentText, "", "attachments"},
 		{"--attachment-prompt", s.AttachmentPrompt, usual.AttachmentPrompt, "attachments"},
-		{"--attachment-size", strconv.FormatInt(s.AttachmentSize, 10), strconv.FormatInt(usual.AttachmentSize, 10), "attachments"},
+		{"--attachment-size", strconv.Itoa(s.AttachmentSize), strconv.Itoa(usual.AttachmentSize), "attachments"},
 	} {
 		if flag.value != flag.usual && slices.Contains(ids, flag.probe) {
 			args = append(args, flag.name, flag.value)

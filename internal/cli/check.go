@@ -1,7 +1,112 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"fptload/internal/check"
+	"fptload/internal/plain"
+	"fptload/internal/report"
+	"fptload/internal/result"
+)
+
+type checkFlags struct {
+	agent   agentFlags
+	output  outputFlags
+	options check.Options
+}
 
 func newCheckCommand() *cobra.Command {
-	return &cobra.Command{Use: "check", Hidden: true} // not built yet
+	f := checkFlags{options: check.Defaults()}
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Go through the onboarding checklist: is this agent ready?",
+		Long: `Go through the seven points of the onboarding checklist, and eleven more. It
+sends about 30 real turns, and says how many first.
+
+Probes tell the agent a random code word and ask for it back. If the agent will
+not play along they say "unknown": reword the prompts to suit its job.
+
+Checks: endpoints, auth, first-frame, context, ending, heartbeat, idempotency,
+validation-turn, empty-input, no-user, branches, big-ids, isolation, cancel,
+interrupts, attachments, frames, egress.`,
+		Example: `  fptload check --url https://agent.example.com/fpt -H "X-API-Key: $KEY"
+  fptload check --url http://127.0.0.1:8080 --only heartbeat --slow-prompt 'Tổng hợp doanh số cả năm'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	f.agent.add(cmd)
+	f.output.add(cmd)
+	flags, o := cmd.Flags(), &f.options
+	flags.StringSliceVar(&o.Only, "only", nil, "run only these `checks`, and endpoints")
+	flags.Var(countValue(&o.Parallel, 16), "parallel", "probes to run at once; 1 for an agent with a rate limit")
+	flags.Var(choiceValue(&o.OnInterrupt, "reject", "approve", "none"), "on-interrupt", "how to answer the interrupt; approve may book a real ticket")
+	flags.Var(sizeValue(&o.AttachmentSize), "attachment-size", "the sizeBytes to declare for the attachment")
+	for _, flag := range []struct {
+		to         *string
+		name, help string
+	}{
+		{&o.Prompt, "prompt", "an everyday `request` with no side effects"},
+		{&o.RememberPrompt, "remember-prompt", "`text` that tells the agent {word} and asks it to repeat it"},
+		{&o.RecallPrompt, "recall-prompt", "`text` that asks for that word in the next turn"},
+		{&o.SlowPrompt, "slow-prompt", "a `request` that keeps the agent working for over half of --idle-timeout"},
+		{&o.InterruptPrompt, "interrupt-prompt", "a `request` that makes the agent ask the user back"},
+		{&o.AttachmentURL, "attachment-url", "a `link` to a file that the agent can fetch"},
+		{&o.AttachmentText, "attachment-text", "some `words` of that file's first line"},
+		{&o.AttachmentPrompt, "attachment-prompt", "`text` that asks for {word}, the file's name and its first line"},
+	} {
+		flags.StringVar(flag.to, flag.name, *flag.to, flag.help)
+	}
+	return cmd
+}
+
+func (f *checkFlags) run(cmd *cobra.Command) error {
+	// A variable that is not set must not turn into a skipped check and a green run.
+	for _, name := range []string{"slow-prompt", "interrupt-prompt", "attachment-url", "attachment-text", "only"} {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && strings.Trim(flag.Value.String(), " []") == "" {
+			return usage(fmt.Errorf("--%s is empty (is a variable not set?); give it a value or leave it out", name))
+		}
+	}
+	for i, id := range f.options.Only {
+		f.options.Only[i] = strings.ToLower(strings.TrimSpace(id))
+	}
+	if err := f.options.Validate(); err != nil {
+		return usage(err)
+	}
+	agent, err := f.agent.client(cmd)
+	if err != nil {
+		return err
+	}
+	defer agent.Close()
+	if err := f.output.open(cmd); err != nil {
+		return err
+	}
+
+	f.options.AgentFlags = f.agent.repeat()
+	fmt.Fprintf(cmd.ErrOrStderr(), "target  %s\nplan    at most %d turns\n", plain.Line(agent.Target()), check.Turns(agent, f.options))
+	run := check.Run(cmd.Context(), agent, f.options)
+	return f.output.finish(cmd, run, func(t *report.Terminal) {
+		showChecklist(t, run)
+		if run.Result == result.Fail && (len(f.agent.headers) > 0 || f.agent.proxy != "") {
+			t.Line("To repeat a check, add your -H and --proxy flags again; they are left out, as they may hold secrets.")
+		}
+	})
+}
+
+func showChecklist(t *report.Terminal, run *result.Run) {
+	counts := map[result.Status]int{}
+	for _, c := range run.Checks {
+		counts[c.Status]++
+	}
+	t.Headline(run.Result, fmt.Sprintf("%d passed, %d failed, %d unknown and %d skipped, in %v on %s",
+		counts[result.Pass], counts[result.Fail], counts[result.Unknown], counts[result.Skipped], run.Duration, run.Target))
+	checks := run.Checks
+	if counts[result.Skipped] == len(checks)-1 && counts[result.Pass] == 0 {
+		// It stopped at the first cause, which 17 more lines would only bury.
+		checks = slices.DeleteFunc(slices.Clone(checks), func(c result.Check) bool { return c.Status == result.Skipped })
+	}
+	t.Checks(checks)
 }

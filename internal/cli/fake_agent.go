@@ -1,16 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/net/http/httpguts"
 
 	"fptload/fakes/agent"
 )
@@ -26,7 +24,7 @@ type fakeAgentFlags struct {
 }
 
 func newFakeAgentCommand() *cobra.Command {
-	var f fakeAgentFlags
+	f := fakeAgentFlags{config: agent.Config{TTL: 24 * time.Hour}, grace: 5 * time.Second}
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Start an agent that keeps the contract, or breaks it on request",
@@ -45,7 +43,7 @@ with "[fake: a,b=arg]" in its input. GET /stats shows what the agent saw.`,
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.config.Behaviors, "behavior", nil, "`NAME[=ARG][@SHARE]` to apply to all turns, or to a share of them; repeatable")
 	flags.BoolVar(&f.list, "list", false, "list the behaviors")
-	flags.StringArrayVarP(&f.headers, "header", "H", nil, "an agreed header, `'Name: value'`, to require; repeatable")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, "an agreed header, `'Name: value'`, or @FILE with one a line, to require; repeatable")
 	flags.Uint64Var(&f.config.Seed, "seed", 0, "fixes the load model's draws and which turns a share hits")
 	flags.Float64Var(&f.config.Speed, "speed", 1, "divides all of the agent's durations")
 	flags.StringVar(&f.config.Think, "think", "200ms", "`time` before the first token: 200ms, 100ms..300ms, exp:200ms or lognormal:200ms")
@@ -53,11 +51,11 @@ with "[fake: a,b=arg]" in its input. GET /stats shows what the agent saw.`,
 	flags.IntVar(&f.config.Workers, "workers", 0, "turns that run at once (default: no pool)")
 	flags.IntVar(&f.config.Queue, "queue", 0, "turns that may wait for a worker before the next gets 503; -1 for none (default 10000)")
 	flags.StringVar(&f.config.State, "state", "", "`file` that keeps context and finished runs across restarts")
-	flags.DurationVar(&f.config.TTL, "ttl", 24*time.Hour, "how long an idle thread keeps its context")
+	flags.Var(durationValue(&f.config.TTL, time.Millisecond), "ttl", "how long an idle thread keeps its context")
 	flags.StringArrayVar(&f.config.AttachmentHosts, "attachment-host", nil, "a `host` whose https attachments are fetched, besides loopback; repeatable")
 	flags.StringVar(&f.cert, "tls-cert", "", "PEM `file` of a certificate to serve https with")
 	flags.StringVar(&f.key, "tls-key", "", "PEM `file` of that certificate's key")
-	flags.DurationVar(&f.grace, "grace", 5*time.Second, "how long open turns may go on after a signal to stop")
+	flags.Var(durationValue(&f.grace, 0), "grace", "how long open turns may go on after a signal to stop")
 	flags.StringVar(&f.recording, "replay", "", "play back this `file` of send --record, byte for byte and on time")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return cmd
@@ -71,13 +69,9 @@ func (f *fakeAgentFlags) run(cmd *cobra.Command) error {
 	if cmd.Flags().Changed("replay") {
 		return f.replay(cmd)
 	}
-	f.config.Header = http.Header{}
-	for _, line := range f.headers {
-		name, value, ok := strings.Cut(line, ":")
-		if !ok || !httpguts.ValidHeaderFieldName(name) {
-			return usage(errors.New("-H takes 'Name: value'"))
-		}
-		f.config.Header.Add(name, strings.TrimSpace(value))
+	var err error
+	if f.config.Header, err = parseHeaders(f.headers); err != nil {
+		return err
 	}
 	// The port comes first: a second agent started by mistake must not touch the first one's state file.
 	ln, scheme, err := f.listener(cmd)
@@ -98,7 +92,12 @@ func (f *fakeAgentFlags) listener(cmd *cobra.Command) (ln net.Listener, scheme s
 		ln, err = listen(cmd.Context(), "--listen", f.listen)
 		return ln, "http", err
 	}
-	pair, err := tls.LoadX509KeyPair(f.cert, f.key)
+	cert, certErr := readPEM("--tls-cert", f.cert)
+	key, keyErr := readPEM("--tls-key", f.key)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return nil, "", usage(err)
+	}
+	pair, err := tls.X509KeyPair(cert, key)
 	if err != nil {
 		return nil, "", usage(fmt.Errorf("--tls-cert and --tls-key: %w", err))
 	}
