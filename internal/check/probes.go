@@ -30,7 +30,7 @@ var probes = []probe{
 	{"context", "Q4", memory, fixed(2), keepsContext},
 	{"ending", "S7, S8", review, fixed(0), ending},
 	{"heartbeat", "L3", variety, given(1, func(o *Options) string { return o.SlowPrompt }), heartbeat},
-	{"idempotency", "Q5", variety, fixed(3), idempotency},
+	{"idempotency", "Q5", variety, fixed(4), idempotency},
 
 	{"validation-turn", "H3", closes, fixed(1), validationTurn},
 	{"empty-input", "Q1", variety, fixed(1), emptyInput},

@@ -46,7 +46,7 @@ func TestTheDefaultAgentPassesEverything(t *testing.T) {
 
 func TestAProbeWithoutWhatItNeedsIsSkipped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := connect(t, scripted(echo), func(c *client.Config) { c.Header = http.Header{"User-Agent": {"test"}} })
+		c := connect(t, fake(t, "no-auth"), func(c *client.Config) { c.Header = http.Header{"User-Agent": {"test"}} })
 		r := Run(t.Context(), c, Defaults())
 		expect(t, r, "skipped", "auth heartbeat interrupts attachments")
 		if said := Turns(c, Defaults()); int(r.Turns.Started) != said {
@@ -162,13 +162,14 @@ func TestAgentsThatTheFakeDoesNotPlay(t *testing.T) {
 		agent      scripted
 		id, status string
 	}{
-		"spells the word out":          {remembering(byThread, spelt), "context", "pass"},
-		"repeats but forgets":          {echo, "context", "fail"},
-		"leaks nothing, as it forgets": {echo, "isolation", "unknown"},
-		"runs again to the same words": {echo, "idempotency", "fail"},
-		"answers in its first frame":   {echo, "first-frame", "warn"},
-		"beats every 15 s and a bit":   {beating(15010 * time.Millisecond), "heartbeat", "warn"},
-		"beats every 20 s":             {beating(20 * time.Second), "heartbeat", "fail"},
+		"spells the word out":           {remembering(byThread, spelt), "context", "pass"},
+		"repeats but forgets":           {echo, "context", "fail"},
+		"leaks nothing, as it forgets":  {echo, "isolation", "unknown"},
+		"runs again to the same words":  {echo, "idempotency", "fail"},
+		"always gives its first answer": {remembering(byThread, spelt), "idempotency", "unknown"},
+		"answers in its first frame":    {echo, "first-frame", "warn"},
+		"beats every 15 s and a bit":    {beating(15010 * time.Millisecond), "heartbeat", "warn"},
+		"beats every 20 s":              {beating(20 * time.Second), "heartbeat", "fail"},
 		"answers 409 to a finished run": {func(w http.ResponseWriter, req contract.Request) string {
 			if _, again := seen.LoadOrStore(req.RunID, true); again {
 				w.WriteHeader(http.StatusConflict)

@@ -104,7 +104,8 @@ func frames(a *asker) outcome {
 
 func egress(a *asker) outcome {
 	if a.plain.Has(contract.Egress) {
-		return warn("advice: the Console would refuse this endpoint (" + a.plain.finding(contract.Egress) + "); " + contract.Egress.Fix())
+		seen, fix := a.plain.detail(contract.Egress)
+		return warn("advice: " + seen + "; " + fix)
 	}
 	if a.config.Proxy != nil {
 		return warn("advice: the base URL is https, but a proxy hides the address that it resolves to")

@@ -26,6 +26,14 @@ func checkSummary(t *testing.T, got testkit.Result, status int) *result.Run {
 	return run
 }
 
+// pasteInShell runs a command that fptload printed, as a user would paste it.
+func pasteInShell(t *testing.T, line string) testkit.Result {
+	t.Helper()
+	shell := exec.CommandContext(t.Context(), testkit.Need(t, "sh"), "-c", line)
+	shell.Dir, shell.Env = t.TempDir(), append(testkit.Environ(), "PATH="+filepath.Dir(testkit.Binary(t)))
+	return testkit.Wait(t, shell)
+}
+
 func checksWith(run *result.Run, status result.Status) (found []result.Check) {
 	for _, c := range run.Checks {
 		if c.Status == status {
@@ -44,7 +52,7 @@ func TestCheckPassesTheDefaultAgent(t *testing.T) {
 	got := testkit.Run(t, "check", "--url", testkit.Fake(t, "agent", "--speed", "20", "-H", header), "-H", header, "--out", dir,
 		"--idle-timeout", "8s", "--slow-prompt", "[fake: slow=85s]", "--interrupt-prompt", "Đặt vé",
 		"--attachment-url", files.URL+link, "--attachment-text", "hóa đơn 7731")
-	if got.Status != 0 || !strings.HasPrefix(got.Stdout, "PASS  18 passed") || !strings.Contains(got.Stderr, "at most 33 turns") {
+	if got.Status != 0 || !strings.HasPrefix(got.Stdout, "PASS  18 passed") || !strings.Contains(got.Stderr, "at most 34 turns") {
 		t.Fatalf("%+v", got)
 	}
 	if _, err := result.Load(dir); err != nil {
@@ -69,10 +77,7 @@ func TestCheckPrintsACommandThatRepeatsEachFailure(t *testing.T) {
 		t.Fatalf("want branches and frames, got %+v", failed)
 	}
 	for _, c := range failed {
-		shell := exec.CommandContext(t.Context(), testkit.Need(t, "sh"), "-c", c.Command+" --json")
-		shell.Dir = t.TempDir()
-		shell.Env = append(testkit.Environ(), "PATH="+filepath.Dir(testkit.Binary(t)))
-		again := checksWith(checkSummary(t, testkit.Wait(t, shell), 99), result.Fail)
+		again := checksWith(checkSummary(t, pasteInShell(t, c.Command+" --json"), 99), result.Fail)
 		if len(again) != 1 || again[0].Command != c.Command || c.Rule == "" || c.Fix == "" || !strings.Contains(c.Command, "--agent-id=7") {
 			t.Errorf("%+v was repeated as %+v", c, again)
 		}

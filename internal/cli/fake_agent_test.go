@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"bufio"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
@@ -103,12 +104,41 @@ func TestFakeAgentServesTLSBehindHeaders(t *testing.T) {
 	}
 }
 
+func TestFakeAgentReplaysARecording(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "turn.json")
+	testkit.Run(t, "send", "--url", testkit.Fake(t, "agent", "--speed", "20"), "--record", file, "--profile", "portal",
+		"--run-id", "R1", "--thread-id", "77", "[fake: missing-terminal]")
+
+	// testkit.Serve keeps stderr to itself, and the command to repeat the turn is there.
+	replay := testkit.Command(t, "fake", "agent", "--replay", file)
+	log, err := replay.StderrPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := replay.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = replay.Wait() })
+	lines := bufio.NewScanner(log)
+	for lines.Scan() && !strings.Contains(lines.Text(), "fptload send") {
+		t.Log(lines.Text())
+	}
+	got := pasteInShell(t, lines.Text()+" --json")
+	for _, part := range []string{`"STREAM_TRUNCATED"`, `"R1"`, `"77"`} {
+		if got.Status != 99 || !strings.Contains(got.Stdout, part) {
+			t.Errorf("%s gave no %s: %+v", lines.Text(), part, got)
+		}
+	}
+}
+
 func TestFakeAgentRefusesBadFlags(t *testing.T) {
 	for cause, args := range map[string][]string{
 		`the nearest is "stall"`: {"--behavior", "stal"},
 		"give 200ms":             {"--think", "200"},
 		"Name: value":            {"-H", "token"},
 		"--tls-cert":             {"--tls-cert", "none.pem", "--tls-key", "none.pem"},
+		"none.json":              {"--replay", "none.json"},
+		"--behavior cannot go":   {"--replay", "none.json", "--behavior", "crash"},
 		"state file":             {"--state", "no/such/folder/state.jsonl"},
 	} {
 		got := testkit.Run(t, append([]string{"fake", "agent"}, args...)...)
