@@ -1,0 +1,268 @@
+package client
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"fptload/internal/contract"
+	"fptload/internal/recording"
+)
+
+const (
+	head    = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
+	chunked = head + "Transfer-Encoding: chunked\r\n\r\n"
+	zipped  = head + "Content-Encoding: gzip\r\n\r\n"
+	opening = `data: {"type":"TEXT_MESSAGE_START","messageId":"m"}` + "\n\n" + `data: {"type":"TEXT_MESSAGE_CONTENT","messageId":"m","delta":"chào"}` + "\n\n"
+	closing = `data: {"type":"TEXT_MESSAGE_END","messageId":"m"}` + "\n\n" + `data: {"type":"RUN_FINISHED","outcome":{"type":"success"}}` + "\n\n"
+)
+
+func chunk(data string) string { return fmt.Sprintf("%x\r\n%s\r\n", len(data), data) }
+
+func member(data string) string {
+	var out bytes.Buffer
+	z := gzip.NewWriter(&out)
+	_, _ = io.WriteString(z, data)
+	_ = z.Close()
+	return out.String()
+}
+
+// write is bytes that a server sends after a pause.
+type write struct {
+	pause time.Duration
+	data  string
+}
+
+const forever = 24 * time.Hour
+
+// piped is a client whose every connection is a pipe that plays writes and then
+// closes. In a synctest bubble its times are exact.
+func piped(t *testing.T, config Config, writes ...write) *Client {
+	config.URL = "http://127.0.0.1:1"
+	config.Dial = func(context.Context, string) (net.Conn, error) {
+		near, far := net.Pipe()
+		go func() {
+			defer far.Close()
+			if req, err := http.ReadRequest(bufio.NewReader(far)); err == nil {
+				_, _ = io.Copy(io.Discard, req.Body)
+			}
+			for _, w := range writes {
+				select {
+				case <-time.After(w.pause):
+					_, _ = io.WriteString(far, w.data)
+				case <-t.Context().Done():
+				}
+			}
+		}()
+		return near, nil
+	}
+	return newClient(t, config)
+}
+
+func newClient(t *testing.T, config Config) *Client {
+	t.Helper()
+	c, err := New(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(c.Close)
+	return c
+}
+
+func send(t *testing.T, c *Client) contract.Verdict {
+	return c.Send(t.Context(), c.NewRequest("1", "hi"), Options{})
+}
+
+func TestWire(t *testing.T) {
+	whole, s := opening+closing, time.Second
+	first := member(opening)
+	for name, c := range map[string]struct {
+		writes      []write
+		code        contract.Code
+		answer      string
+		ttfb, total time.Duration
+	}{
+		"bytes of an unfinished chunk count": {[]write{{s, chunked + chunk(whole)[:4+len(opening)]}, {14 * s, chunk(whole)[4+len(opening):]}}, "", "chào", s, 15 * s},
+		"extensions and an early hint":       {[]write{{s, "HTTP/1.1 103 Early Hints\r\n\r\n" + chunked + fmt.Sprintf("%X;a=b\r\n%s\r\n", len(whole), whole)}}, "", "chào", s, s},
+		"a gzip member before a pause":       {[]write{{s, zipped + first}, {14 * s, member(closing)}}, "", "chào", s, 15 * s},
+		"a gzip member before its checksum":  {[]write{{s, zipped + first[:len(first)-8]}, {14 * s, first[len(first)-8:] + member(closing)}}, "", "chào", s, 15 * s},
+		"a gzip header is no frame":          {[]write{{s, zipped + first[:10]}, {forever, ""}}, contract.TTFBTimeout, "", 0, 11 * s},
+		"a wrong gzip checksum":              {[]write{{s, zipped + first[:len(first)-8] + "12345678"}}, contract.StreamTruncated, "chào", s, s},
+		"gzip cut at a clean close":          {[]write{{s, zipped + first[:len(first)-8]}}, contract.StreamTruncated, "chào", s, s},
+		"brotli":                             {[]write{{s, head + "Content-Encoding: br\r\n\r\n" + whole}}, contract.StreamTruncated, "", 0, s},
+		"no headers":                         {[]write{{9 * s, head}, {forever, ""}}, contract.TTFBTimeout, "", 0, 10 * s},
+		"silence":                            {[]write{{s, chunked + chunk(opening)}, {20 * s, "1\r\n"}, {forever, ""}}, contract.IdleTimeout, "chào", s, 31 * s},
+		"closed before the headers":          {[]write{{s, head}}, contract.StreamTruncated, "", 0, s},
+		"closed before the last chunk":       {[]write{{s, chunked + chunk(opening)}}, contract.StreamTruncated, "chào", s, s},
+		"a clean end at the last chunk":      {[]write{{s, chunked + chunk(opening) + "0\r\n"}}, "", "chào", s, s},
+		"a short Content-Length":             {[]write{{s, head + "Content-Length: 900\r\n\r\n" + opening}}, contract.StreamTruncated, "chào", s, s},
+		"a broken chunk":                     {[]write{{s, chunked + chunk(opening) + "xyz\r\n"}, {forever, ""}}, contract.StreamTruncated, "chào", s, s},
+		"an absurd chunk":                    {[]write{{s, chunked + "ffffffffffffffffff\r\n"}, {forever, ""}}, contract.StreamTruncated, "", 0, s},
+		"not HTTP":                           {[]write{{s, "SSH-2.0"}, {forever, ""}}, contract.StreamTruncated, "", 0, s},
+		"endless headers":                    {[]write{{s, head + strings.Repeat("A: b\r\n", 50_000)}, {forever, ""}}, contract.StreamTruncated, "", 0, s},
+		"an error body that never ends":      {[]write{{s, "HTTP/1.1 503 No\r\n\r\nbusy"}, {forever, ""}}, contract.UpstreamUnavailable, "", 0, s},
+		"a gzip bomb":                        {[]write{{s, zipped + member(strings.Repeat(strings.Repeat(":", 999)+"\n", 9000))}}, contract.LimitExceeded, "", s, s},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				v := send(t, piped(t, Config{}, c.writes...))
+				late := v.Timings.Total.Duration() - c.total
+				if v.Code != c.code || v.Answer != c.answer || v.Timings.TTFB.Duration() != c.ttfb || late < 0 || late > lastLook {
+					t.Errorf("got %s (%s), %q, %+v", v.Code, v.Cause, v.Answer, v.Timings)
+				}
+			})
+		})
+	}
+}
+
+func TestClocksRunWhileTheServerDoesNotRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newClient(t, Config{URL: "http://127.0.0.1:1", Dial: func(context.Context, string) (net.Conn, error) {
+			near, _ := net.Pipe()
+			return near, nil
+		}})
+		if v := send(t, c); v.Code != contract.TTFBTimeout || v.Timings.Total.Duration() > 10*time.Second+lastLook {
+			t.Errorf("%+v", v)
+		}
+	})
+}
+
+func TestCancelling(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := piped(t, Config{}, write{time.Second, chunked + chunk(opening)}, write{forever, ""})
+		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+		defer cancel()
+		for how, v := range map[string]contract.Verdict{
+			"context":     c.Send(ctx, c.NewRequest("1", ""), Options{}),
+			"CancelAfter": c.Send(t.Context(), c.NewRequest("1", ""), Options{CancelAfter: 3 * time.Second}),
+		} {
+			if v.Outcome != contract.Cancelled || v.Answer != "chào" || v.Timings.Total.Duration().Round(time.Second) != 3*time.Second {
+				t.Errorf("%s: %+v", how, v)
+			}
+		}
+		if v, ok := c.Validate(t.Context()); !ok || v.Frames != 1 || len(v.ThreadID) != len("validate-")+16 {
+			t.Errorf("Validate: %v, %+v", ok, v)
+		}
+	})
+}
+
+func stream(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	_, _ = io.WriteString(w, opening+closing)
+}
+
+// counting starts a server, and counts its connections.
+func counting(t *testing.T, handler http.HandlerFunc) (server *httptest.Server, opened *atomic.Int64) {
+	server, opened = httptest.NewUnstartedServer(handler), new(atomic.Int64)
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			opened.Add(1)
+		}
+	}
+	server.Start()
+	t.Cleanup(server.Close)
+	return server, opened
+}
+
+func TestRequest(t *testing.T) {
+	requests := make(chan string, 1)
+	server, _ := counting(t, func(w http.ResponseWriter, r *http.Request) {
+		var body map[string]json.RawMessage
+		_ = json.NewDecoder(r.Body).Decode(&body)
+		requests <- fmt.Sprintf("%s %s %s %s %s", r.RequestURI, r.Header["X-Key"], r.Header["Accept-Encoding"], r.Host, body)
+		stream(w, r)
+	})
+	for base, path := range map[string]string{"": "/runs", "/fpt/": "/fpt/runs", "/a%2Fb?code=1": "/a%2Fb/runs?code=1", "/runs/.": "/runs/runs"} {
+		c := newClient(t, Config{URL: server.URL + base, AgentID: "2", WorkspaceID: "3", Header: http.Header{"X-Key": {"a  b"}, "Host": {"h"}}})
+		req := c.NewRequest("1", "")
+		req.RunID = "r"
+		c.Send(t.Context(), req, Options{})
+		if got, want := <-requests, path+` [a  b] [gzip] h map[agentId:"2" input:"" protocolVersion:"1" runId:"r" threadId:"1" workspaceId:"3"]`; got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestKeepAlive(t *testing.T) {
+	for noReuse, want := range map[bool]int64{false: 1, true: 5} {
+		server, opened := counting(t, stream)
+		c := newClient(t, Config{URL: server.URL, NoReuse: noReuse})
+		for i := range 5 {
+			if v := send(t, c); !v.Good() || (v.Timings.Connect != 0) != (noReuse || i == 0) {
+				t.Fatalf("%+v", v)
+			}
+		}
+		if opened.Load() != want {
+			t.Errorf("NoReuse %v: %d connections", noReuse, opened.Load())
+		}
+	}
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("never: " + what)
+		}
+	}
+}
+
+func TestTheVerdictDoesNotWaitForTheBodysEndButTheConnectionIsKept(t *testing.T) {
+	judged := make(chan struct{})
+	server, _ := counting(t, func(w http.ResponseWriter, r *http.Request) {
+		stream(w, r)
+		_ = http.NewResponseController(w).Flush()
+		<-judged
+	})
+	c := newClient(t, Config{URL: server.URL})
+	turn := c.Record(t.Context(), c.NewRequest("1", ""), Options{}, nil)
+	close(judged)
+	turn.Discard()
+	eventually(t, "an idle connection", func() bool { return c.idle.pop() != nil })
+}
+
+func TestAnIdleConnectionThatTheServerClosedIsNotBlamedOnTheAgent(t *testing.T) {
+	server, opened := counting(t, stream)
+	c := newClient(t, Config{URL: server.URL})
+	send(t, c)
+	server.CloseClientConnections()
+	eventually(t, "the close arrives", func() bool { return !quiet(c.idle.conns[0].socket) })
+	if v := send(t, c); !v.Good() || opened.Load() != 2 {
+		t.Errorf("%d connections, %+v", opened.Load(), v)
+	}
+}
+
+func FuzzResponse(f *testing.F) {
+	for _, seed := range []string{chunked + chunk(opening) + chunk(closing) + "0\r\nA: b\r\n\r\n", zipped + member(opening) + member(closing), head + "Content-Length: 9\r\n\r\n" + opening} {
+		f.Add([]byte(seed), uint8(2))
+	}
+	f.Fuzz(func(t *testing.T, raw []byte, size uint8) {
+		judge := func(size int) string {
+			r := response{judge: contract.NewJudge(&contract.Request{}, &contract.Rules{Limits: contract.DefaultLimits()})}
+			r.wire = wire{start: time.Now(), stopAt: forever, err: io.EOF}
+			defer r.release()
+			for piece := range slices.Chunk(bytes.Clone(raw), size) {
+				r.wire.replay = append(r.wire.replay, recording.Write{At: 1, Data: piece})
+			}
+			err := r.play()
+			v := r.judge.Verdict()
+			return fmt.Sprint(err == nil, v.Outcome, v.Code, v.Answer, v.Frames, v.Bytes, v.Findings)
+		}
+		if whole, split := judge(len(raw)+1), judge(int(size)+1); whole != split {
+			t.Errorf("whole: %s\nsplit: %s", whole, split)
+		}
+	})
+}

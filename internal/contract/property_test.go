@@ -1,0 +1,93 @@
+package contract
+
+import (
+	"bytes"
+	"encoding/json"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestNoSplitOfTheBytesChangesAVerdict(t *testing.T) {
+	var parts []string
+	for _, c := range streams {
+		parts = append(parts, strings.SplitAfter(c.stream, "\n\n")...)
+	}
+	parts = append(parts, ": ping\n", "\ufeff", "id: 1\n", "data:", "\r", "\xff")
+	random, codes := rand.New(rand.NewPCG(1, 2)), map[Code]int{}
+	for range 3000 {
+		var stream []byte
+		for range random.IntN(12) {
+			part := parts[random.IntN(len(parts))]
+			stream = append(stream, strings.ReplaceAll(part, "\n", []string{"\n", "\n", "\r\n", "\r"}[random.IntN(4)])...)
+		}
+		rules := Rules{Limits: DefaultLimits(), Profile: []Profile{EOS, Portal}[random.IntN(2)]}
+		rules.Limits.FrameBytes, rules.Limits.StreamBytes, rules.Limits.Frames = 60+random.IntN(200), 1+random.IntN(2000), 1+random.IntN(20)
+		var pieces [][]byte
+		for rest := stream; len(rest) > 0; {
+			n := 1 + random.IntN(min(len(rest), 1<<random.IntN(8)))
+			pieces, rest = append(pieces, rest[:n]), rest[n:]
+		}
+		whole, split := play(open(rules), stream), play(open(rules), pieces...)
+		if codes[whole.Code]++; !reflect.DeepEqual(whole, split) {
+			t.Fatalf("%q\nwhole: %+v\nsplit: %+v", pieces, whole, split)
+		}
+	}
+	if len(codes) != 4 {
+		t.Errorf("the streams did not reach every ending: %v", codes)
+	}
+}
+
+func FuzzJudge(f *testing.F) {
+	for _, c := range streams {
+		f.Add([]byte(c.stream), uint8(3))
+	}
+	f.Fuzz(func(t *testing.T, stream []byte, size uint8) {
+		whole := play(open(Rules{}), stream)
+		split := play(open(Rules{}), slices.Collect(slices.Chunk(stream, int(size)+1))...)
+		if !reflect.DeepEqual(whole, split) {
+			t.Errorf("whole: %+v\nsplit: %+v", whole, split)
+		}
+		if _, err := json.Marshal(whole); err != nil || strings.ContainsAny(whole.Why(), "\x1b\r\n") || whole.Dropped > whole.Frames {
+			t.Errorf("%+v, %v", whole, err)
+		}
+	})
+}
+
+// A judge with OnFrame never takes the fast path.
+func FuzzFastPathEqualsPlain(f *testing.F) {
+	for _, delta := range []string{"b", `\u00e0\n\/`, `\ud83d\ude00`, `\ud83d`, `\u12`, `\`, `","type":"RUN_ERROR","message":"`, "\t", "\xff", "![a](u)"} {
+		f.Add(`{"type":"TEXT_MESSAGE_CONTENT","messageId":"m","delta":"`, delta, `"}`, "")
+		f.Add(`{"delta":"x", "delta" : "`, delta, `", "messageId": "m", "type": "TEXT_MESSAGE_CONTENT"} `, stop("m"))
+	}
+	f.Fuzz(func(t *testing.T, before, delta, after, between string) {
+		content := func(delta string) string { return "data: " + before + delta + after + "\n\n" }
+		stream := []byte(begin("m") + content("a") + content(delta) + between + content(delta) + content("") + stop("m") + done)
+		slow := open(Rules{})
+		slow.OnFrame = func(Frame) bool { return true }
+		if fast, plain := play(open(Rules{}), stream), play(slow, stream); !reflect.DeepEqual(fast, plain) {
+			t.Errorf("fast: %+v\nplain: %+v", fast, plain)
+		}
+	})
+}
+
+func FuzzDecodeAgreesWithEncodingJSON(f *testing.F) {
+	for _, data := range []string{`{"type":"a\u00e0","delta":[1e999,null]}`, `{}[`, `{}"`, `{} t`, `{"a":01}`, `{"type":1,"type":null}`, `{"type":"\ud800\u0041"}`} {
+		f.Add([]byte(data))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var got fields
+		var want map[string]json.RawMessage
+		valid := json.Unmarshal(data, &want) == nil && want != nil
+		if got.decode(data) != valid {
+			t.Fatalf("decode says %v", !valid)
+		}
+		for k, name := range keyNames {
+			if valid && !bytes.Equal(got[k], present(want[name])) {
+				t.Errorf("%s is %q, want %q", name, got[k], want[name])
+			}
+		}
+	})
+}
