@@ -1,0 +1,63 @@
+package bugs
+
+import (
+	"context"
+
+	"fptload/internal/client"
+	"fptload/internal/contract"
+)
+
+func dropSecondDelta(p *Parts) {
+	sound := p.Send
+	p.Send = func(ctx context.Context, req contract.Request, opts client.Options) contract.Verdict {
+		deltas, onFrame := map[string]int{}, opts.OnFrame
+		opts.OnFrame = func(f contract.Frame) bool {
+			if f.Type == contract.TextContent {
+				deltas[f.ID]++
+				f.Dropped = f.Dropped || deltas[f.ID] == 2
+			}
+			return onFrame(f)
+		}
+		return sound(ctx, req, opts)
+	}
+}
+
+func runSentTwice(p *Parts) {
+	sound := p.Send
+	p.Send = func(ctx context.Context, req contract.Request, opts client.Options) contract.Verdict {
+		verdict := sound(ctx, req, opts)
+		if verdict.Outcome == contract.Success {
+			sound(ctx, req, client.Options{})
+		}
+		return verdict
+	}
+}
+
+// stopKeepsAgent stops listening at a Stop, and lets the call run on to its ceiling.
+func stopKeepsAgent(p *Parts) {
+	sound := p.Send
+	p.Send = func(ctx context.Context, req contract.Request, opts client.Options) contract.Verdict {
+		frames, taken, done := make(chan contract.Frame), make(chan struct{}), make(chan contract.Verdict, 1)
+		go func() {
+			done <- sound(context.WithoutCancel(ctx), req, client.Options{OnFrame: func(f contract.Frame) bool {
+				select {
+				case frames <- f:
+					<-taken
+				case <-ctx.Done():
+				}
+				return true
+			}})
+		}()
+		for {
+			select {
+			case f := <-frames:
+				opts.OnFrame(f)
+				taken <- struct{}{}
+			case verdict := <-done:
+				return verdict
+			case <-ctx.Done():
+				return contract.Verdict{Outcome: contract.Cancelled}
+			}
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package bugs
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"time"
+
+	"fptload/fakes/console/internal/turn"
+)
+
+const eventsRoute = "GET /turns/{id}/events"
+
+func shiftCursor(by int) func(*Parts) {
+	return func(p *Parts) {
+		p.onRoute(eventsRoute, func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
+			cursor, _ := strconv.Atoi(r.Header.Get("Last-Event-ID"))
+			if t, err := p.Ledger.Turn(r.Context(), r.PathValue("id")); err == nil && cursor > 0 {
+				r.Header.Set("Last-Event-ID", strconv.Itoa(min(cursor+by, t.LastSeq)))
+			}
+			sound.ServeHTTP(w, r)
+		})
+	}
+}
+
+func silentReplay(p *Parts) {
+	p.onRoute(eventsRoute, func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
+		if t, err := p.Ledger.Turn(r.Context(), r.PathValue("id")); err != nil || !t.Status.Ended() {
+			sound.ServeHTTP(w, r)
+		}
+	})
+}
+
+func windowFromConnection(p *Parts) {
+	p.onRoute(eventsRoute, func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
+		id := r.PathValue("id")
+		window := time.AfterFunc(p.Window, func() {
+			if t, err := p.Ledger.Turn(r.Context(), id); err == nil && t.Status == turn.Running {
+				_ = p.Ledger.Apply(r.Context(), t.Fence(), turn.DriverLost()) // it may have ended meanwhile
+			}
+		})
+		defer window.Stop()
+		sound.ServeHTTP(w, r)
+	})
+}
+
+func diesWithBrowser(p *Parts) {
+	p.onRoute("POST /conversations/{id}/turns", func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
+		sound.ServeHTTP(w, r)
+		ctx := context.WithoutCancel(r.Context())
+		if t, err := p.Ledger.Turn(ctx, w.Header().Get("X-Turn-Id")); err == nil && t.Status == turn.Running {
+			_ = p.Ledger.Apply(ctx, t.Fence(), turn.Change{Status: turn.Cancelled}) // it may have ended meanwhile
+		}
+	})
+}
+
+func answerTwice(p *Parts) {
+	p.onRoute("POST /turns/{id}/answer", func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
+		result := httptest.NewRecorder()
+		if sound.ServeHTTP(result, r); result.Code == http.StatusConflict {
+			result.Code = http.StatusAccepted
+		}
+		w.WriteHeader(result.Code)
+	})
+}

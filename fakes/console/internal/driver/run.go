@@ -1,0 +1,221 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"fptload/fakes/console/internal/buffer"
+	"fptload/fakes/console/internal/org"
+	"fptload/fakes/console/internal/store"
+	"fptload/fakes/console/internal/turn"
+	"fptload/internal/client"
+	"fptload/internal/contract"
+)
+
+const retryPause = 100 * time.Millisecond
+
+// An ending is a reason of the console's own to cut a run.
+type ending struct {
+	status        turn.Status
+	code, message string
+}
+
+func (e *ending) Error() string { return string(e.status) + " " + e.code }
+
+var (
+	errStopped  = &ending{status: turn.Cancelled}
+	errShutdown = &ending{turn.TimedOut, turn.CodeShutdown, "the console instance that ran this turn shut down"}
+	errStorage  = &ending{turn.Failed, turn.CodeStorageLost, "the database could not be reached for a whole window"}
+)
+
+// run is one call to the agent.
+type run struct {
+	*Runner
+	turn   turn.Turn
+	fence  turn.Fence
+	chunks chunker
+	cancel context.CancelCauseFunc
+
+	sent     atomic.Int64 // the last block that went to the buffer
+	unstored []turn.Block // blocks that the database would not take, to go with the end
+}
+
+func (r *Runner) newRun(t turn.Turn) *run {
+	n := &run{Runner: r, turn: t, fence: t.Fence(), chunks: chunker{
+		run: t.Fence().Run, model: cmp.Or(t.Model, r.Org.Agent(t.Agent).Model), served: r.Org.ServedTools,
+		seq: t.LastSeq, calls: t.Totals.Calls,
+	}}
+	n.sent.Store(int64(t.LastSeq))
+	return n
+}
+
+func (r *run) drive(req contract.Request, signals *buffer.Watch) {
+	ctx, cancel := context.WithCancelCause(r.alive)
+	r.cancel = cancel
+	var keeper sync.WaitGroup
+	keeper.Go(func() { r.keepAlive(ctx, signals) })
+	verdict := r.call(ctx, req)
+	cause := context.Cause(ctx)
+	cancel(nil)
+	keeper.Wait()
+	if errors.Is(cause, turn.ErrFenced) {
+		return // T13: the turn was ended for us, so we write nothing.
+	}
+	end := r.ending(verdict, cause)
+	if err := r.store(ctx, end); err != nil {
+		if !errors.Is(err, turn.ErrFenced) {
+			r.Log.WarnContext(ctx, "cannot store the end of a run; a reader or the reaper will end the turn", "turn", r.turn.ID, "error", err)
+		}
+		return
+	}
+	r.sendBlocks(ctx, end.Blocks)
+	if end.Status.Ended() {
+		r.Buffer.Finish(ctx, r.turn.ID)
+	}
+}
+
+// call plays the run, unless the breaker refuses it (H4).
+func (r *run) call(ctx context.Context, req contract.Request) contract.Verdict {
+	var breaker contract.Breaker
+	err := r.retry(func() (err error) {
+		breaker, _, err = r.Breaker(ctx)
+		return err
+	})
+	if err != nil {
+		r.cancel(errStorage)
+		return contract.Verdict{Outcome: contract.Cancelled}
+	}
+	if breaker.Refusal() != "" {
+		return breaker.Refuse(&req)
+	}
+	verdict := r.Send(ctx, req, client.Options{DropAnswer: true, OnFrame: func(f contract.Frame) bool {
+		if err := r.take(ctx, r.chunks.frame(f)); err != nil {
+			r.cancel(err)
+		}
+		return ctx.Err() == nil
+	}})
+	// Counted before the end is stored, so that whoever sees a third failure finds the breaker open.
+	if _, err := r.updateBreaker(ctx, func(b *contract.Breaker) { b.Turn(&verdict) }); err != nil {
+		r.Log.WarnContext(ctx, "cannot count a run for the breaker", "turn", r.turn.ID, "error", err)
+	}
+	return verdict
+}
+
+// take stores a chunk and then sends it (T4). An error ends the run.
+func (r *run) take(ctx context.Context, c chunk) error {
+	if c.stores() {
+		if err := r.store(ctx, c.Change); errors.Is(err, turn.ErrFenced) {
+			return err
+		} else if err != nil {
+			r.unstored = append(r.unstored, c.Blocks...)
+			return errStorage
+		}
+		r.sendBlocks(ctx, c.Blocks)
+	}
+	if c.event.Data != nil {
+		r.send(ctx, c.event)
+	}
+	if c.Usage != nil {
+		if refusal, ok := errors.AsType[*org.Refusal](r.Org.CheckBudget(r.turn.Department, r.Spent(ctx))); ok {
+			return &ending{turn.Failed, turn.CodeBudgetExceeded, refusal.Reason}
+		}
+	}
+	return nil
+}
+
+// store may write a change twice, when the first answer is lost; T6 makes that harmless.
+func (r *run) store(ctx context.Context, c turn.Change) error {
+	return r.retry(func() error { return r.Ledger.Apply(ctx, r.fence, c) })
+}
+
+// retry rides out a database outage of up to a window.
+func (r *run) retry(f func() error) error {
+	for giveUp := time.Now().Add(r.Window); ; time.Sleep(retryPause) {
+		if err := f(); !errors.Is(err, store.ErrUnavailable) || time.Now().After(giveUp) || r.alive.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) sendBlocks(ctx context.Context, blocks []turn.Block) {
+	for _, b := range blocks {
+		r.send(ctx, b.Event())
+		r.sent.Store(int64(b.Seq))
+	}
+}
+
+// send puts an event into the buffer if it can. Readers take what it misses from the database.
+func (r *run) send(ctx context.Context, e turn.Event) {
+	entry := buffer.Entry{Event: e, After: int(r.sent.Load())}
+	if !errors.Is(r.Buffer.Append(ctx, r.turn.ID, entry), buffer.ErrGone) {
+		return
+	}
+	// Either Redis was flushed, or the turn was ended while this process was frozen.
+	if r.heartbeat(ctx) == nil {
+		_ = r.Buffer.Create(ctx, r.turn.ID, entry) // as above
+	}
+}
+
+// keepAlive writes the heartbeat (T10) and listens for Stop, until the run ends.
+func (r *run) keepAlive(ctx context.Context, signals *buffer.Watch) {
+	for tick := time.Tick(r.Window / 3); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals.Stopped:
+			r.cancel(errStopped)
+		case <-tick:
+			// Both places get it, so that losing one of them does not look like death.
+			if !errors.Is(r.heartbeat(ctx), turn.ErrFenced) {
+				r.send(ctx, turn.Event{})
+			}
+		}
+	}
+}
+
+func (r *run) heartbeat(ctx context.Context) error {
+	stopWanted, err := r.DB.Heartbeat(ctx, r.fence)
+	if errors.Is(err, turn.ErrFenced) {
+		r.cancel(err)
+	} else if stopWanted {
+		r.cancel(errStopped)
+	}
+	return err
+}
+
+// ending is the last change of a run. cause is why the console cut it, if it did.
+func (r *run) ending(v contract.Verdict, cause error) turn.Change {
+	c := turn.Change{Status: turn.Failed, Code: string(v.Code), Message: v.Cause}
+	rest := r.chunks.cut
+	switch v.Outcome {
+	case contract.Success:
+		c, rest = turn.Change{Status: turn.Succeeded}, r.chunks.finished
+	case contract.Interrupted:
+		c, rest = turn.Change{Status: turn.Awaiting}, r.chunks.finished
+	case contract.AgentError:
+		c.Code, rest = turn.CodeAgentError, r.chunks.finished
+	case contract.Cancelled:
+		why, ok := errors.AsType[*ending](cause)
+		if !ok {
+			why = errShutdown
+		}
+		c = turn.Change{Status: why.status, Code: why.code, Message: why.message}
+	case contract.Failed:
+		if v.Code == contract.IdleTimeout || v.Code == contract.TurnTimeout { // T11: the window and the ceiling
+			c.Status = turn.TimedOut
+		}
+	}
+	c.Blocks = append(r.unstored, rest()...)
+	if c.Status == turn.Awaiting {
+		question, _ := json.Marshal(v.Interrupt) // the judge has validated its raw parts
+		c.Blocks = append(c.Blocks, r.chunks.number(turn.Block{
+			Kind: turn.Pause, Text: v.Interrupt.Prompt, RequestID: client.NewRunID(), Interrupt: question,
+		}))
+	}
+	return c
+}
