@@ -1,0 +1,213 @@
+// Package browser plays seeded browsers against a console, and records all that
+// they ask and are told for package history to judge. It knows only the routes
+// of docs/lifecycle.md.
+package browser
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"fptload/internal/history"
+)
+
+// Config describes a run. Only Consoles and Duration must be set.
+type Config struct {
+	// Consoles are base URLs of instances that share their storage. Each request picks one.
+	Consoles []string
+	Header   http.Header
+	TLS      *tls.Config
+	// Agent is the base URL of the fake agent behind them, if there is one.
+	Agent       string
+	AgentHeader http.Header
+
+	Seed     uint64
+	Browsers int           // 0 means 16
+	Duration time.Duration // how long new turns are started
+	MaxTurns int           // 0 means no limit
+
+	// Mix weighs the actions. Nil means every action that fits into Duration.
+	Mix Mix
+	// Behavior is asked of the fake agent in every turn, such as "stall=3s" for long ones.
+	Behavior string
+	// LongTurn is how long the action long has the agent think. 0 means a third over the window.
+	LongTurn time.Duration
+	// Hold is how long the action hold leaves a pause. 0 means until every deadline has passed.
+	Hold time.Duration
+
+	// Deadlines are the console's clocks. Those left at zero are asked of its GET /clocks.
+	Deadlines history.Deadlines
+	// Faults says that things will be broken on purpose during the run.
+	Faults bool
+	// Timeout bounds a request, and the silence of a stream. 0 means 10 s.
+	Timeout time.Duration
+	// Settle bounds the wait for turns to end after Duration, and again the final read-back. 0 means 30 s.
+	Settle time.Duration
+
+	// OnOp, if set, is called with each operation as it ends, one at a time.
+	OnOp func(history.Op)
+}
+
+// session is what the browsers of one run share.
+type session struct {
+	Config
+	http    *http.Client
+	began   time.Time
+	stalls  atomic.Int32
+	turns   atomic.Int64
+	refused atomic.Int64 // visits that got no turn
+	reached atomic.Bool  // some visit did
+	absent  sync.Map     // the optional routes that the console turned out to lack, by history.Kind
+
+	mu     sync.Mutex
+	ops    []history.Op
+	visits []*visit
+}
+
+// Check says what is wrong with the configuration, before any traffic.
+func (c Config) Check() error {
+	switch {
+	case len(c.Consoles) == 0:
+		return errors.New("no console to visit")
+	case c.Duration <= 0:
+		return fmt.Errorf("the duration is %v; give a positive one, such as 10s", c.Duration)
+	case c.Browsers < 0 || c.Browsers > MaxBrowsers:
+		return fmt.Errorf("%d browsers; give 1 to %d", c.Browsers, MaxBrowsers)
+	case c.MaxTurns < 0:
+		return fmt.Errorf("the limit of turns is %d; give a positive number", c.MaxTurns)
+	}
+	bases := c.Consoles
+	if c.Agent != "" {
+		bases = append(slices.Clone(bases), c.Agent)
+	}
+	for _, base := range bases {
+		u, err := url.Parse(base)
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
+			// The URL is not quoted, since what is wrong with it may be a password.
+			return errors.New("a base URL looks like http://127.0.0.1:8080, with no user, password or query; send credentials with -H")
+		}
+	}
+	return c.Mix.check()
+}
+
+const (
+	// MaxBrowsers is the most that a run may have.
+	MaxBrowsers = 10_000
+	maxRefusals = 20
+)
+
+// Run plays the browsers, then reads every turn back. Its only error is a bad
+// configuration: whatever the console does goes into the history. When ctx
+// ends it stops the turns that it started, and returns the history so far.
+func Run(ctx context.Context, c Config) (history.History, error) {
+	if err := c.Check(); err != nil {
+		return history.History{}, err
+	}
+	s := newSession(ctx, c)
+	defer s.http.CloseIdleConnections()
+
+	playing, cancel := context.WithDeadline(ctx, s.began.Add(s.Duration+s.Settle))
+	defer cancel()
+	var browsers sync.WaitGroup
+	for id := range s.Browsers {
+		browsers.Go(func() { s.browse(playing, id) })
+	}
+	browsers.Wait()
+	s.readBack(ctx)
+
+	slices.SortStableFunc(s.ops, func(a, b history.Op) int { return cmp.Compare(a.Start, b.Start) })
+	return history.History{Ops: s.ops, Setup: history.Setup{
+		Began: s.began.UTC(), Target: strings.Join(s.Consoles, " "), Seed: s.Seed, Actions: s.Mix.actions(),
+		Deadlines: s.Deadlines, Agent: s.Agent != "", Faults: s.Faults,
+	}}, nil
+}
+
+func newSession(ctx context.Context, c Config) *session {
+	c.Browsers = cmp.Or(c.Browsers, 16)
+	c.Timeout, c.Settle = cmp.Or(c.Timeout, 10*time.Second), cmp.Or(c.Settle, 30*time.Second)
+	s := &session{Config: c, http: &http.Client{
+		Transport:     &http.Transport{TLSClientConfig: c.TLS, MaxIdleConnsPerHost: c.Browsers, DisableCompression: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	s.learnDeadlines(ctx)
+	s.LongTurn = cmp.Or(s.LongTurn, s.Deadlines.Window.Duration()*4/3, 5*time.Second)
+	s.Hold = cmp.Or(s.Hold, s.Deadlines.All().Duration()+250*time.Millisecond)
+	if len(s.Mix) == 0 {
+		s.Mix = s.defaultMix()
+	}
+	s.began = time.Now()
+	return s
+}
+
+// browse is one browser: a new conversation and one turn in it, again and again.
+func (s *session) browse(ctx context.Context, id int) {
+	deck := s.Mix.deck()
+	random := rand.New(rand.NewPCG(s.Seed, uint64(id)))
+	for round := 0; ctx.Err() == nil && (round == 0 || s.left() > 0) && !s.hopeless(); round++ {
+		// The first round deals the deck in order, so that a short run tries every action.
+		action := deck[id%len(deck)]
+		if round > 0 {
+			action = deck[random.IntN(len(deck))]
+		}
+		// Each visit has its own source, so that timing in one does not change the next.
+		v := &visit{session: s, browser: id, round: round, seed: random.Uint64()}
+		if s.MaxTurns > 0 && s.turns.Add(1) > int64(s.MaxTurns) {
+			return
+		}
+		v.play(ctx, s.affordable(action, round))
+		if v.turn == "" {
+			if !v.unsure {
+				s.turns.Add(-1)
+			}
+			s.refused.Add(1)
+		} else {
+			s.reached.Store(true)
+		}
+		if v.turn != "" || v.unsure {
+			s.mu.Lock()
+			s.visits = append(s.visits, v)
+			s.mu.Unlock()
+		}
+		sleep(ctx, retryPause) // a console that refuses at once must not be hammered
+	}
+}
+
+// hopeless reports whether the URL or the credentials are plainly wrong.
+func (s *session) hopeless() bool {
+	return !s.Faults && !s.reached.Load() && s.refused.Load() >= maxRefusals
+}
+
+// left is the time for which new turns are still started.
+func (s *session) left() time.Duration { return s.Duration - time.Since(s.began) }
+
+func (s *session) now() history.Millis { return history.MillisOf(time.Since(s.began)) }
+
+func (s *session) record(op *history.Op) {
+	op.End = s.now()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ops = append(s.ops, *op)
+	if s.OnOp != nil {
+		s.OnOp(*op)
+	}
+}
+
+// sleep reports whether it slept to the end.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,96 @@
+package browser
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"fptload/internal/history"
+	"fptload/internal/input"
+)
+
+// Mix gives each action a weight from 0 to 100.
+type Mix map[history.Action]int
+
+// maxStalls keeps the turns that fail on purpose below the three in a row that open the breaker (H4).
+const maxStalls = 2
+
+// Actions lists the names that a Mix may hold.
+func Actions() []string {
+	var names []string
+	for action := range scripts {
+		names = append(names, string(action))
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (m Mix) check() error {
+	for _, action := range slices.Sorted(maps.Keys(m)) {
+		if scripts[action] == nil {
+			return input.Unknown("action", string(action), Actions())
+		}
+		if m[action] < 0 || m[action] > 100 {
+			return fmt.Errorf("the action %s has the weight %d; give 0 to 100", action, m[action])
+		}
+	}
+	if len(m) > 0 && len(m.actions()) == 0 {
+		return errors.New("every action has the weight 0")
+	}
+	return nil
+}
+
+func (m Mix) actions() []history.Action {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m)), func(a history.Action) bool { return m[a] == 0 })
+}
+
+// deck holds each action as often as its weight, with one of each at the top.
+func (m Mix) deck() (deck []history.Action) {
+	for layer := range slices.Max(slices.Collect(maps.Values(m))) {
+		for _, action := range m.actions() {
+			if m[action] > layer {
+				deck = append(deck, action)
+			}
+		}
+	}
+	return deck
+}
+
+func (s *session) defaultMix() Mix {
+	mix := Mix{
+		history.Watch: 1, history.Drop: 3, history.TwoTabs: 1, history.Dawdle: 2, history.Reload: 2,
+		history.Leave: 1, history.Answer: 2, history.Rename: 1, history.Stop: 3,
+	}
+	if !s.Deadlines.Known() {
+		return mix
+	}
+	if s.LongTurn < s.Duration && s.LongTurn < s.Deadlines.Ceiling.Duration()*3/4 {
+		mix[history.Long] = 1
+	}
+	if s.Deadlines.All().Duration() < s.Duration {
+		mix[history.Hold], mix[history.Stall] = 1, 1
+	}
+	return mix
+}
+
+// affordable swaps an action that would drag the run out, or trip the breaker,
+// for a quick one of the same mix. A mix with no quick action is taken as meant.
+func (s *session) affordable(action history.Action, round int) history.Action {
+	takes := map[history.Action]history.Millis{
+		history.Long: history.MillisOf(s.LongTurn), history.Hold: history.MillisOf(s.Hold), history.Stall: s.Deadlines.Ceiling,
+	}
+	cost, slow := takes[action]
+	if !slow {
+		return action
+	}
+	if (round == 0 || cost.Duration() < s.left()) && (action != history.Stall || s.stalls.Add(1) <= maxStalls) {
+		return action
+	}
+	for _, other := range s.Mix.actions() {
+		if _, slow := takes[other]; !slow {
+			return other
+		}
+	}
+	return action
+}

@@ -1,0 +1,70 @@
+package history
+
+import (
+	"fmt"
+	"slices"
+)
+
+func pauseWaits(run *run, r *record) verdict {
+	var paused *Op
+	outlasted := false
+	for _, read := range r.reads {
+		if read.Stored.Status == TimedOut && r.unanswered(read) {
+			return broken("the turn timed out while it waited for an answer", paused, read)
+		}
+		if read.Stored.Status != Awaiting {
+			continue
+		}
+		if paused == nil || paused.Stored.pauses() != read.Stored.pauses() {
+			paused = read
+		}
+		outlasted = outlasted || run.Deadlines.Known() && read.Start-paused.End >= run.Deadlines.All()
+	}
+	return held(outlasted)
+}
+
+func deadlinesKept(run *run, r *record) verdict {
+	if !run.Deadlines.Known() {
+		return held(false)
+	}
+	// A run is at least as old as the first read that listed it.
+	var since *Op
+	for _, read := range r.reads {
+		if since == nil || len(since.Stored.RunIDs) != len(read.Stored.RunIDs) {
+			since = read
+		}
+		if age := read.Start - since.End; read.Stored.Status == Running && age > run.Deadlines.Late() {
+			return broken(fmt.Sprintf("the run was still going after %v; the ceiling is %v", age, run.Deadlines.Ceiling), since, read)
+		}
+	}
+	return held(r.endedAs(TimedOut) != nil)
+}
+
+func liveTurnLives(run *run, r *record) verdict {
+	end := r.endedAs(TimedOut)
+	if end == nil || end.Stored.Code != "DRIVER_LOST" || r.unanswered(end) {
+		return held(r.endedAs(Succeeded) != nil && slices.ContainsFunc(r.streams, resumed))
+	}
+	seen, alive, d := r.endSeen(), r.lastAlive(end), run.Deadlines
+	// Half a window, because a write is stamped before it commits. Past the
+	// ceiling it may be the reaper's doing, which needs no silence (T12).
+	if silence := seen.End - alive.Start; silence < d.Window/2 && (d.Ceiling == 0 || seen.End-r.ops[0].Start < d.Ceiling) {
+		return broken(fmt.Sprintf("the driver was taken for dead after at most %v of silence; the window is %v", silence, d.Window), alive, seen, end)
+	}
+	if !run.disturbed {
+		return broken("the driver was taken for dead in a run with no faults (if there were some, say so with --faults)", seen, end)
+	}
+	return held(false)
+}
+
+// lastAlive returns the latest operation after whose start the driver still
+// wrote: the turn's own start, or a read that lacked a block that came later.
+func (r *record) lastAlive(end *Op) *Op {
+	alive, last := r.ops[0], end.Stored.LastSeq()
+	for _, read := range r.reads {
+		if read.Stored.LastSeq() < last {
+			alive = read
+		}
+	}
+	return alive
+}

@@ -1,0 +1,111 @@
+package history
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"fptload/internal/input"
+)
+
+const (
+	// File is a history's name in a run folder.
+	File = "history.jsonl"
+	// MaxBytes is the size limit of a history that we read.
+	MaxBytes = 512 << 20
+
+	format = 1
+)
+
+// heading is the first line of the file. Each of the others is an Op.
+type heading struct {
+	Format int `json:"format"`
+	// Ops is how many lines follow, so that a file which was cut short cannot pass on what is left.
+	Ops int `json:"ops"`
+	Setup
+}
+
+// Encode returns the content of history.jsonl.
+func (h History) Encode() []byte {
+	var out bytes.Buffer
+	lines := json.NewEncoder(&out)
+	lines.SetEscapeHTML(false)
+	_ = lines.Encode(heading{format, len(h.Ops), h.Setup}) // plain data always encodes
+	for _, op := range h.Ops {
+		_ = lines.Encode(op)
+	}
+	return out.Bytes()
+}
+
+// Load reads a history file, or the one in a run folder.
+func Load(path string) (History, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, File)
+	}
+	text, err := input.ReadText(path, MaxBytes)
+	if err != nil {
+		return History{}, err
+	}
+	return Parse(path, text)
+}
+
+// Parse reads a history, called name in errors.
+func Parse(name, text string) (History, error) {
+	var h History
+	var head heading
+	number := 0
+	for line := range strings.Lines(input.LF(text)) {
+		if number++; strings.TrimSpace(line) == "" {
+			continue
+		}
+		if head.Format == 0 {
+			if err := input.Versioned(name, line, "history", format, &head); err != nil {
+				return h, err
+			}
+			if head.Began.IsZero() {
+				return h, fmt.Errorf("%s:%d: not a history; give the %s of a run of fptload verify", name, number, File)
+			}
+			continue
+		}
+		op, err := parseOp(line)
+		if err != nil {
+			return h, fmt.Errorf("%s:%d: %w", name, number, err)
+		}
+		h.Ops = append(h.Ops, op)
+	}
+	if head.Format == 0 {
+		return h, fmt.Errorf("%s: the file is empty; give the %s of a run of fptload verify", name, File)
+	}
+	if len(h.Ops) < head.Ops {
+		return h, fmt.Errorf("%s: the file was cut short: it has %d of its %d operations", name, len(h.Ops), head.Ops)
+	}
+	h.Setup = head.Setup
+	return h, nil
+}
+
+var kinds = []Kind{OpCreate, OpStart, OpFollow, OpRead, OpAnswer, OpStop, OpRename, OpTitle, OpAudit, OpTrace, OpAgent}
+
+func parseOp(line string) (op Op, err error) {
+	if err := json.Unmarshal([]byte(line), &op); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return op, fmt.Errorf("not an operation: %q holds a JSON %s", wrong.Field, wrong.Value)
+		}
+		return op, fmt.Errorf("not a whole line of JSON: %w", err)
+	}
+	switch {
+	case !slices.Contains(kinds, op.Kind):
+		return op, fmt.Errorf(`"op" is %.40q, which is no operation`, op.Kind)
+	case op.Outcome != OK && op.Outcome != Failed && op.Outcome != Maybe:
+		return op, fmt.Errorf(`"outcome" is %.40q; it is %s, %s or %s`, op.Outcome, OK, Failed, Maybe)
+	case (op.Stored != nil) != (op.Kind == OpRead && op.Outcome == OK):
+		return op, errors.New(`"stored" belongs on each read that is ok, and nowhere else`)
+	case (op.Run != nil) != (op.Kind == OpAgent && op.Outcome == OK):
+		return op, errors.New(`"run" belongs on each agent operation that is ok, and nowhere else`)
+	}
+	return op, nil
+}

@@ -1,0 +1,205 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"fptload/internal/contract"
+	"fptload/internal/plain"
+	"fptload/internal/result"
+)
+
+// NoSuchRoute are the statuses with which a console says that it lacks a route.
+var NoSuchRoute = []int{404, 405, 501}
+
+// A verdict is what a checker makes of one turn. The zero value proves nothing.
+type verdict struct {
+	exercised bool
+	what      string // the breach, if there is one
+	ops       []*Op  // no more than it takes to show it
+}
+
+func held(exercised bool) verdict { return verdict{exercised: exercised} }
+
+func broken(what string, evidence ...*Op) verdict {
+	v := verdict{what: what}
+	for _, op := range evidence {
+		if op != nil && !slices.Contains(v.ops, op) {
+			v.ops = append(v.ops, op)
+		}
+	}
+	slices.SortStableFunc(v.ops, byStart)
+	return v
+}
+
+func (v verdict) size() int {
+	size := len(v.ops)
+	for _, op := range v.ops {
+		size += len(op.seqs())
+	}
+	return size
+}
+
+// run is what the checkers know beyond their turn.
+type run struct {
+	Setup
+	// disturbed means that faults were declared, or that some request met one.
+	disturbed bool
+	missing   map[Kind]bool // optional routes that never answered, and said that they do not exist
+}
+
+func newRun(h History) *run {
+	r := &run{Setup: h.Setup, disturbed: h.Setup.Faults, missing: map[Kind]bool{}}
+	answered := map[Kind]bool{}
+	for i := range h.Ops {
+		op := &h.Ops[i]
+		r.disturbed = r.disturbed || op.Lost()
+		answered[op.Kind] = answered[op.Kind] || op.Outcome == OK
+		r.missing[op.Kind] = !answered[op.Kind] && (r.missing[op.Kind] || slices.Contains(NoSuchRoute, op.HTTP))
+	}
+	return r
+}
+
+// Judge gives one check for each guarantee, and for each that failed, the
+// shortest slice of the history that shows it. A guarantee that no turn
+// exercised is unknown, or skipped if the run lacked what it needs.
+func (h History) Judge() (checks []result.Check, violations []result.Violation) {
+	run, turns := newRun(h), records(h.Ops)
+	checks = append(checks, readBack(h, turns))
+	for _, g := range guarantees {
+		check, violation := g.judge(run, turns)
+		if checks = append(checks, check); violation != nil {
+			violations = append(violations, *violation)
+		}
+	}
+	return checks, violations
+}
+
+// CheckIDs lists the ids of the checks that Judge gives.
+func CheckIDs() []string {
+	ids := []string{readBackID}
+	for _, g := range guarantees {
+		ids = append(ids, g.id)
+	}
+	return ids
+}
+
+func (g guarantee) judge(run *run, turns []*record) (result.Check, *result.Violation) {
+	var exercised, breaches int
+	var shortest verdict
+	var where string
+	for _, r := range turns {
+		v := g.check(run, r)
+		if v.exercised {
+			exercised++
+		}
+		if v.what == "" {
+			continue
+		}
+		if breaches++; breaches == 1 || v.size() < shortest.size() {
+			shortest, where = v, plain.Excerpt(r.id, 60)
+		}
+	}
+	check := result.Check{ID: g.id, Rule: g.rule, Detail: "no turn exercised it; try a longer --duration"}
+	switch lacks := g.lacks(run); {
+	case breaches > 0:
+		check.Status, check.Detail = result.Fail, fmt.Sprintf("broken in %s; in turn %s, %s", count(breaches), where, shortest.what)
+		return check, shortest.violation(check)
+	case exercised > 0:
+		check.Status, check.Detail = result.Pass, "held in "+count(exercised)
+	case lacks != "":
+		check.Status, check.Detail = result.Skipped, "needs "+lacks
+	}
+	return check, nil
+}
+
+func (g guarantee) lacks(run *run) string {
+	var all []string
+	for _, need := range g.needs {
+		if what := need(run); what != "" {
+			all = append(all, what)
+		}
+	}
+	return strings.Join(all, ", and ")
+}
+
+func (v verdict) violation(check result.Check) *result.Violation {
+	slice := &result.Violation{Check: check.ID, Detail: check.Detail}
+	for _, op := range v.ops {
+		slice.Events = append(slice.Events, result.Event{
+			At: contract.Span(op.Start.Duration()), Who: "browser " + itoa(op.Browser), What: op.Summary(),
+		})
+	}
+	return slice
+}
+
+const readBackID = "turns-read-back"
+
+// readBack keeps a run from passing on the turns that could be read, while others went missing.
+func readBack(h History, turns []*record) result.Check {
+	check := result.Check{ID: readBackID, Rule: "every turn that was started is read back in an end state"}
+	unread := 0
+	for _, r := range turns {
+		if r.ended() == nil {
+			unread++
+		}
+	}
+	switch {
+	case len(turns) == 0:
+		check.Detail = "no turn was started"
+		if i := slices.IndexFunc(h.Ops, func(op Op) bool { return op.Outcome != OK }); i >= 0 {
+			check.Detail += "; " + h.Ops[i].Summary()
+		}
+	case unread > 0:
+		check.Detail = fmt.Sprintf("%d of %s had not ended, or could not be read, when the time was up", unread, count(len(turns)))
+	default:
+		check.Status, check.Detail = result.Pass, count(len(turns))+": "+tally(turns)
+	}
+	return check
+}
+
+func tally(turns []*record) string {
+	ends := map[string]int{}
+	for _, r := range turns {
+		ends[r.ended().Stored.state()]++
+	}
+	parts := slices.SortedFunc(maps.Keys(ends), func(a, b string) int { return cmp.Or(ends[b]-ends[a], cmp.Compare(a, b)) })
+	for i, state := range parts {
+		parts[i] = itoa(ends[state]) + " " + state
+	}
+	return strings.Join(parts[:min(len(parts), 8)], ", ")
+}
+
+func count(turns int) string {
+	if turns == 1 {
+		return "1 turn"
+	}
+	return itoa(turns) + " turns"
+}
+
+var outcomes = map[string]contract.Outcome{
+	Succeeded: contract.Success, Awaiting: contract.Interrupted, TurnFailed: contract.Failed, TimedOut: contract.Failed,
+}
+
+// Report judges the history into a run: its checks, violations and turn counts, and history.jsonl.
+func (h History) Report(run *result.Run) {
+	checks, violations := h.Judge()
+	run.Violations, run.Files[File], run.Settings.Seed = violations, h.Encode(), h.Setup.Seed
+	for _, t := range h.Turns() {
+		// A turn that had not ended is cut by the end of the run.
+		outcome := cmp.Or(outcomes[t.Status], contract.Cancelled)
+		run.Turns.Planned++
+		run.Turns.Started++
+		run.Turns.Outcomes[outcome]++
+		switch outcome {
+		case contract.Success, contract.Interrupted:
+			run.Turns.Good++
+		case contract.Failed:
+			run.Turns.Codes[contract.Code(plain.Excerpt(t.Code, 60))]++
+		}
+	}
+	run.Conclude(checks)
+}
