@@ -153,7 +153,9 @@ func parseResume(text string) (*contract.Resume, error) {
 }
 
 func printJSON(cmd *cobra.Command, verdict *contract.Verdict) error {
-	encoder := json.NewEncoder(cmd.OutOrStdout())
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(verdict)
+	data, err := json.Marshal(verdict)
+	if err == nil {
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", plain.JSON(data))
+	}
+	return err
 }

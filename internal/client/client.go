@@ -70,9 +70,15 @@ func (c *Client) Loopback() bool {
 // Redact hides the values of our request headers in text that an agent sent back.
 func (c *Client) Redact(text string) string { return c.rules.Redact(text) }
 
-// Close closes the idle connections.
+// Close closes the idle connections, and keeps none from then on.
 func (c *Client) Close() {
-	c.idle.close()
+	c.idle.empty(true)
+	c.transport.CloseIdleConnections()
+}
+
+// CloseIdle closes the idle connections.
+func (c *Client) CloseIdle() {
+	c.idle.empty(false)
 	c.transport.CloseIdleConnections()
 }
 

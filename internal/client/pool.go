@@ -51,11 +51,12 @@ func (p *pool) pop() (c *conn) {
 	return c
 }
 
-func (p *pool) close() {
+// empty closes what is idle and, if forGood, whatever is put back later.
+func (p *pool) empty(forGood bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, c := range p.conns {
 		c.hangUp()
 	}
-	p.conns, p.closed = nil, true
+	p.conns, p.closed = nil, p.closed || forGood
 }

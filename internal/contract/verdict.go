@@ -111,7 +111,7 @@ func (s Span) Millis() float64 { return float64(s.Duration().Microseconds()) / 1
 // String keeps about three digits.
 func (s Span) String() string {
 	switch d := s.Duration(); {
-	case d < 10*time.Millisecond:
+	case d < 9950*time.Microsecond:
 		return strconv.FormatFloat(s.Millis(), 'f', 1, 64) + "ms"
 	case d < time.Second:
 		return d.Round(time.Millisecond).String()

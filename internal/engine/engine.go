@@ -193,6 +193,7 @@ func (e *Engine) dropped(planned time.Time, n int64) {
 // If ctx has ended, the run counts as interrupted.
 func (e *Engine) Finish(ctx context.Context) (run *result.Run) {
 	interrupted := ctx.Err() != nil
+	e.config.Client.CloseIdle() // a run that ran out of files needs some back, to be saved
 	e.With(func(r *result.Run) { run = r })
 	if !slices.ContainsFunc(run.Settings.Thresholds, func(t result.Threshold) bool { return t.Metric() == result.Good }) {
 		goal, _ := result.ParseThreshold(result.DefaultThreshold) // a constant

@@ -15,6 +15,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"fptload/internal/input"
+	"fptload/internal/plain"
 )
 
 const (
@@ -65,7 +66,7 @@ func (r *Run) Summary() ([]byte, error) {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false) // thresholds hold < and >
 	err := encoder.Encode(r.brief())
-	return out.Bytes(), err
+	return plain.JSON(out.Bytes()), err
 }
 
 func (r *Run) brief() *Run {
