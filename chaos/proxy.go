@@ -8,8 +8,10 @@ import (
 // ProxyConfig says where a fault proxy listens and where it sends requests.
 type ProxyConfig = proxy.Config
 
-// StartProxy starts a fault proxy with no fault injected. The caller must close it.
-func StartProxy(config ProxyConfig) *proxy.Proxy { return proxy.Start(config) }
+// StartProxy starts a fault proxy, whose very first request meets the faults given. The caller must close it.
+func StartProxy(config ProxyConfig, faults ...string) (*proxy.Proxy, error) {
+	return proxy.Start(config, faults...)
+}
 
 // Faults lists the faults as text for people, each with its settings at their defaults.
 func Faults() string { return fault.Help() }

@@ -88,11 +88,11 @@ func behindFault(t *testing.T, spec string) string {
 		t.Fatal(err)
 	}
 	upstream, _ := url.Parse(fakeAgent(t))
-	proxy := chaos.StartProxy(chaos.ProxyConfig{Listener: ln, Upstream: upstream})
-	t.Cleanup(proxy.Close)
-	if _, err := proxy.Inject(t.Context(), spec); err != nil {
+	proxy, err := chaos.StartProxy(chaos.ProxyConfig{Listener: ln, Upstream: upstream}, spec)
+	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(proxy.Close)
 	return proxy.URL()
 }
 

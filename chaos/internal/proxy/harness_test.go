@@ -60,7 +60,7 @@ func newRig(t *testing.T, agent http.HandlerFunc) rig {
 func rigFor(t *testing.T, upstream string, config Config) rig {
 	config.Listener = must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
 	config.Upstream = must(url.Parse(upstream))
-	r := rig{Start(config), t, &http.Client{
+	r := rig{must(Start(config)), t, &http.Client{
 		Transport:     &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 100},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}

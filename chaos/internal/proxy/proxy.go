@@ -53,8 +53,8 @@ type connKey struct{}
 
 var quiet = log.New(io.Discard, "", 0) // a broken stream is our daily work
 
-// Start serves until Close.
-func Start(config Config) *Proxy {
+// Start injects faults, and then serves until Close. It takes over the listener even if it fails.
+func Start(config Config, faults ...string) (*Proxy, error) {
 	p := &Proxy{config: config, door: wire.NewDoor(config.Listener, config.ListenTLS), metrics: newMetrics()}
 	p.active.Store(new([]*injection))
 	p.transport = &http.Transport{
@@ -70,12 +70,18 @@ func Start(config Config) *Proxy {
 		Handler: http.HandlerFunc(p.forward), ErrorLog: quiet, ReadHeaderTimeout: time.Minute,
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) },
 	}
+	for _, spec := range faults {
+		if _, err := p.Inject(context.Background(), spec); err != nil {
+			p.Close()
+			return nil, err
+		}
+	}
 	go func() {
 		if err := p.server.Serve(p.door); !errors.Is(err, http.ErrServerClosed) {
 			p.report(err)
 		}
 	}()
-	return p
+	return p, nil
 }
 
 // URL is the base URL that stands for the upstream's.
@@ -125,6 +131,10 @@ func (p *Proxy) rewrite(r *httputil.ProxyRequest) {
 		if values, ok := r.In.Header[name]; ok {
 			r.Out.Header[name] = values // E4: verbatim, though ReverseProxy takes these off
 		}
+	}
+	if user := p.config.Upstream.User; user != nil {
+		password, _ := user.Password()
+		r.Out.SetBasicAuth(user.Username(), password)
 	}
 	maps.Copy(r.Out.Header, p.config.Header)
 	if host := p.config.Header.Get("Host"); host != "" {

@@ -48,10 +48,13 @@ func inProcess(e experiment.Experiment, opts Options) (_ *stage, err error) {
 	if err != nil {
 		return nil, err
 	}
-	local := proxy.Start(proxy.Config{
+	local, err := proxy.Start(proxy.Config{
 		Listener: ln, Upstream: &url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path, RawPath: base.RawPath},
 		UpstreamTLS: agent.TLS, Via: agent.Proxy, Header: http.Header{"Host": agent.Header.Values("Host")}, Seed: opts.Seed,
 	})
+	if err != nil {
+		return nil, err
+	}
 	s.proxy, s.closers = local, append(s.closers, local.Close)
 
 	// The URL's password and query stay with the client, which knows to hide them.
