@@ -17,6 +17,7 @@ import (
 	"fptload/chaos/internal/judge"
 	"fptload/internal/client"
 	"fptload/internal/contract"
+	"fptload/internal/engine"
 	"fptload/internal/result"
 )
 
@@ -28,6 +29,8 @@ type Options struct {
 	Fake  func(behaviors []string, speed float64, seed uint64) (FakeAgent, error)
 	Speed float64
 	Seed  uint64
+	// Observers follow the turns of every experiment.
+	Observers []engine.Observer
 }
 
 // FakeAgent is an agent in this process.
@@ -73,7 +76,7 @@ func (o Options) Obstacle(e experiment.Experiment) string {
 func Run(ctx context.Context, e experiment.Experiment, opts Options) (*result.Run, error) {
 	if why := opts.Obstacle(e); why != "" {
 		run := result.NewRun("chaos", opts.Target())
-		run.Name = e.Name
+		run.Name, run.Settings.Seed = e.Name, opts.Seed
 		run.Conclude([]result.Check{{ID: "set-up", Status: result.Skipped, Detail: why}})
 		return run, nil
 	}
@@ -83,7 +86,7 @@ func Run(ctx context.Context, e experiment.Experiment, opts Options) (*result.Ru
 		return nil, err
 	}
 	defer stage.close()
-	load, err := newTraffic(e, stage.agent, opts.Seed)
+	load, err := newTraffic(e, stage.agent, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ type traffic struct {
 	turns []contract.Verdict
 }
 
-func newTraffic(e experiment.Experiment, agent client.Config, seed uint64) (*traffic, error) {
+func newTraffic(e experiment.Experiment, agent client.Config, opts Options) (*traffic, error) {
 	// A kept connection would walk past a fault on new ones.
 	agent.NoReuse = agent.NoReuse || slices.ContainsFunc(e.Faults, func(f experiment.Fault) bool { return f.Spec.OnConnections() })
 	c, err := client.New(agent)
@@ -37,7 +37,7 @@ func newTraffic(e experiment.Experiment, agent client.Config, seed uint64) (*tra
 	if e.Load.Input != "" {
 		t.plan.Prompts = &prompts.Set{Name: e.Source, Conversations: [][]prompts.Prompt{{{Input: e.Load.Input}}}}
 	}
-	config := engine.Config{Client: c, Command: "chaos", Seed: seed, Observers: []engine.Observer{engine.OnTurn(t.keep)}}
+	config := engine.Config{Client: c, Command: "chaos", Seed: opts.Seed, Observers: append(slices.Clone(opts.Observers), engine.OnTurn(t.keep))}
 	if e.Breaker.Enforce {
 		config.Breaker = new(contract.Breaker)
 	}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/pem"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"fptload/fakes/agent"
+	"fptload/internal/result"
+	"fptload/internal/testkit"
+)
+
+func chaosFile(t *testing.T, name, text string) string {
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestChaosExitStatuses(t *testing.T) {
+	printed := testkit.Run(t, "chaos", "--print", "bad-gateway").Stdout
+	for text, want := range map[string]int{
+		"\ufeff" + strings.ReplaceAll(printed, "\n", "\r\n"):                    exitPass,
+		strings.Replace(printed, "UPSTREAM_UNAVAILABLE", "good", 1):             exitFail,
+		strings.Replace(printed, "status=502", "status=502,path=/elsewhere", 1): exitUnknown,
+	} {
+		got := testkit.Run(t, "chaos", chaosFile(t, "mine.yaml", text), "--speed", "20", "--seed", "7")
+		if got.Status != want || !strings.Contains(got.Stdout, "the built-in fake agent (seed 7)") ||
+			strings.Contains(got.Stdout, "mine.yaml --seed 7 --speed 20") != (want != exitPass) {
+			t.Errorf("want status %d, got %+v", want, got)
+		}
+	}
+}
+
+func TestChaosInFrontOfAnHTTPSAgentKeepsItsSecret(t *testing.T) {
+	const secret = "s3cret-of-the-agent"
+	fake, err := agent.New(agent.Config{Speed: 20, Header: http.Header{"X-Key": {secret}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer fake.Close()
+	server := httptest.NewTLSServer(http.StripPrefix("/base", fake))
+	defer server.Close()
+	ca := chaosFile(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	out := t.TempDir()
+	got := testkit.Run(t, "chaos", "reset", "proxy-idle-timeout", "--speed", "10", "--json", "--out", out,
+		"--url", server.URL+"/base?token="+secret, "--cacert", ca, "-H", "X-Key: "+secret)
+	run, err := result.Parse("stdout", got.Stdout)
+	if err != nil || got.Status != exitPass || !strings.Contains(got.Stderr, "a real agent does not speed up") {
+		t.Fatalf("%v, %+v", err, got)
+	}
+	if run.Target != server.URL+"/base" || run.Checks[0].Status != result.Pass || run.Checks[1].Status != result.Skipped || run.Turns.Codes["STREAM_TRUNCATED"] == 0 {
+		t.Errorf("%s: %+v, %+v", run.Target, run.Checks, run.Turns)
+	}
+	failures, err := os.ReadFile(filepath.Join(out, "failures.jsonl"))
+	if err != nil || strings.Contains(got.Stdout+got.Stderr+string(failures), secret) {
+		t.Errorf("the secret shows, or %v", err)
+	}
+}
+
+func TestChaosRefusesBadInputBeforeAnyTraffic(t *testing.T) {
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
+	defer server.Close()
+	for want, args := range map[string][]string{
+		`did you mean "latency"?`:       {"latncy"},
+		"name an experiment":            {},
+		"nowhere.yaml: no such file":    {"nowhere.yaml"},
+		"--speed: give a number":        {"latency", "--speed", "0"},
+		"over --max-turns 10":           {"latency", "--max-turns", "10"},
+		`both named "latency"`:          {"latency", "--all"},
+		`x.yaml:2: inject: unknown fau`: {"latency", chaosFile(t, "x.yaml", "faults:\n- inject: rest")},
+		`x.yaml:1: behavior "slo"`:      {chaosFile(t, "x.yaml", "agent: {behaviors: [slo]}\nfaults: [{inject: reset, expect: failed}]")},
+	} {
+		if got := testkit.Run(t, append([]string{"chaos", "--url", server.URL}, args...)...); got.Status != exitUsage || !strings.Contains(got.Stderr, want) {
+			t.Errorf("%v: want %s, got %+v", args, want, got)
+		}
+	}
+	if requests.Load() > 0 {
+		t.Errorf("%d requests were sent", requests.Load())
+	}
+}
+
+func TestAnInterruptedChaosRunIsSaved(t *testing.T) {
+	out := t.TempDir()
+	cmd := testkit.Command(t, "chaos", "--all", "--out", out)
+	stderr, err := cmd.StderrPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := bufio.NewReader(stderr).ReadString('\n'); err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	rest, _ := io.ReadAll(stderr)
+	_ = cmd.Wait()
+	run, err := result.Load(out)
+	if err != nil || cmd.ProcessState.ExitCode() != exitInterrupted || run.Result != result.Unknown {
+		t.Errorf("%v, %v: %s", err, cmd.ProcessState, rest)
+	}
+}
