@@ -16,6 +16,9 @@ import (
 	"fptload/internal/recording"
 )
 
+// DefaultInput asks for an answer of some length, since a buffer does not show in a short one, and for no action.
+const DefaultInput = "Bạn có thể giúp tôi những việc gì? Hãy giải thích chi tiết từng việc."
+
 // Options are the particulars of an incident.
 type Options struct {
 	Input    string

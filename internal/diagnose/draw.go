@@ -26,7 +26,7 @@ func (d Diagnosis) Text() string {
 	for _, fix := range r.fixes() {
 		fmt.Fprintf(&b, "  %-11s %s\n", fix[0], fix[1])
 	}
-	fmt.Fprintf(&b, "\nReproduce it: fptload chaos %s\n", d.Cause)
+	fmt.Fprintf(&b, "\nReproduce it: %s\n", d.reproduction())
 	return b.String()
 }
 
