@@ -1,0 +1,46 @@
+# `make run` needs only Go. See the README for the rest.
+
+export CGO_ENABLED = 0
+# No target may reach the real agent of whoever runs it, unless URL= names it.
+unexport $(filter FPTLOAD_%,$(.VARIABLES))
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+BUILD = go build -trimpath -ldflags '-s -w -X fptload/internal/cli.release=$(VERSION)'
+LINT = bin/golangci-lint-v2.15.0
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
+.PHONY: run build test lint bench fuzz images nightly dist
+
+run: build
+	bin/fptload run --vus 200 --ramp-up 3s --duration 10s --think 500ms..2s
+
+build:
+	$(BUILD) -o bin/fptload ./cmd/fptload
+
+# RACE=1 adds the race detector, which needs a C compiler.
+test:
+	$(if $(RACE),CGO_ENABLED=1) scripts/test.sh $(if $(RACE),-race) $(TESTFLAGS)
+
+lint: $(LINT)
+	go vet ./...
+	$(LINT) run ./...
+
+$(LINT):
+	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	mv bin/golangci-lint $@
+
+BENCH ?= .
+bench:
+	go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m -v
+
+FUZZTIME ?= 10m
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME)
+
+dist:
+	rm -rf dist
+	for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; \
+		GOOS=$$os GOARCH=$$arch $(BUILD) -o dist/fptload-$$os-$$arch$$(GOOS=$$os go env GOEXE) ./cmd/fptload || exit; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) fptload-* > SHA256SUMS
