@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"fptload/internal/contract"
 )
 
 // maxBlockBytes is twice L6. Of a longer block we pass on pieces, unedited.
@@ -97,7 +99,10 @@ func readableStream(reply *http.Response) bool {
 
 // whichFrame are the settings that choose one frame of a stream.
 func whichFrame(frameType string) []param {
-	return []param{{name: "type", preset: frameType}, {name: "nth", preset: "1", unit: number, least: "1", most: "1000000"}}
+	return []param{
+		{name: "type", preset: frameType, oneOf: append(contract.FrameTypes(), "any")},
+		{name: "nth", preset: "1", unit: number, least: "1", most: "1000000"},
+	}
 }
 
 // chosen returns a test, for one stream, that is true of the frame that whichFrame names.

@@ -98,6 +98,9 @@ func (u *unit) read(text string) (int64, error) {
 
 func (p param) check(text string) error {
 	if p.oneOf != nil && !slices.Contains(p.oneOf, text) {
+		if p.unit == nil {
+			return input.Unknown("value", text, p.oneOf)
+		}
 		return fmt.Errorf("%.40q is not one of %s", text, strings.Join(p.oneOf, ", "))
 	}
 	if p.unit == nil {

@@ -21,24 +21,25 @@ func TestEveryWayOfWritingASpec(t *testing.T) {
 
 func TestBadSpecsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                    "no fault is named",
-		"latncy":              `unknown fault "latncy"; did you mean "latency"?`,
-		"latency,jiter=1s":    `unknown setting "jiter"; did you mean "jitter"?`, // Toxiproxy would take it in silence
-		"latency=2sec":        `unknown unit "sec"; did you mean "s"?`,
-		"latency=2minutes":    `did you mean "m"?`,
-		"latency=2":           "write it like 500ms or 2s",
-		"latency=-1s":         "out of range",
-		"latency=1s,delay=2s": "delay is given twice",
-		"latency,share=30":    "out of range; give 0.01% to 100%",
-		"latency,share=NaN":   "write it like 30%",
-		"latency,path=":       "path has no value",
-		"bandwidth=0":         "out of range", // the toxic would stall
-		"slice=0":             "out of range", // the toxic would overflow the stack
-		"cut=5KX":             `unknown unit "KX"; did you mean "KB"?`,
-		"cut=10EB":            "out of range",
-		"redirect=303":        "not one of 301, 302, 307, 308",
-		"status=200":          "give 400 to 599",
-		"refuse,share=50%":    "every new connection",
+		"":                       "no fault is named",
+		"latncy":                 `unknown fault "latncy"; did you mean "latency"?`,
+		"latency,jiter=1s":       `unknown setting "jiter"; did you mean "jitter"?`, // Toxiproxy would take it in silence
+		"latency=2sec":           `unknown unit "sec"; did you mean "s"?`,
+		"latency=2minutes":       `did you mean "m"?`,
+		"latency=2":              "write it like 500ms or 2s",
+		"latency=-1s":            "out of range",
+		"latency=1s,delay=2s":    "delay is given twice",
+		"latency,share=30":       "out of range; give 0.01% to 100%",
+		"latency,share=NaN":      "write it like 30%",
+		"latency,path=":          "path has no value",
+		"bandwidth=0":            "out of range", // the toxic would stall
+		"slice=0":                "out of range", // the toxic would overflow the stack
+		"cut=5KX":                `unknown unit "KX"; did you mean "KB"?`,
+		"cut=10EB":               "out of range",
+		"redirect=303":           "not one of 301, 302, 307, 308",
+		"drop-frame=run_finshed": `did you mean "RUN_FINISHED"?`, // or a whole run would be spent on hitting nothing
+		"status=200":             "give 400 to 599",
+		"refuse,share=50%":       "every new connection",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
