@@ -140,9 +140,18 @@ func (p probes) always() (Cause, string) {
 	// The turn without gzip comes first: compression would hide the pace of the others.
 	heard := having(append([]Probe{p.alone[withoutGzip]}, p.alone...), burst, paced, held)
 	if len(heard) == 0 {
-		return Inconclusive, fmt.Sprintf("Every turn was late, with or without gzip, and none was heard: %s. Give a longer --listen-on to see how the frames come.", p.alone[again].Summary())
+		next := "Give a longer --listen-on to see how the frames come."
+		if p.alone[again].endedUnheard() {
+			next = "Look in the agent's and the proxy's logs for why it ended with no frame."
+		}
+		return Inconclusive, fmt.Sprintf("Every turn was late, with or without gzip, and none was heard: %s. %s", p.alone[again].Summary(), next)
 	}
-	return causeOfShape[heard[0].shape], fmt.Sprintf("Every turn came the same way, with or without gzip, on any connection: %s.", heard[0].Summary())
+	return causeOfShape[heard[0].shape], fmt.Sprintf("No turn was on time, with or without gzip, on any connection. One (%s) showed %s.", heard[0].Name, heard[0].Summary())
+}
+
+// gzipAlsoHolds is true when frames that come one by one without gzip come in lumps with it.
+func (p probes) gzipAlsoHolds() bool {
+	return p.alone[withoutGzip].shape == paced && all(p.withGzip(), burst) && p.alone[again].compressed()
 }
 
 var causeOfShape = map[shape]Cause{
@@ -150,6 +159,8 @@ var causeOfShape = map[shape]Cause{
 	burst: BufferedResponse, held: BufferedResponse, paced: LateFirstFrame, onTime: Healthy,
 	silent: Inconclusive, broken: Inconclusive, rejected: Inconclusive,
 }
+
+const looksBuffered = "An agent that works in silence and then sends its whole answer at once looks the same. Have it send a heartbeat first: if that is late too, something holds it."
 
 // asides are what else the reader should know.
 func (p probes) asides(cause Cause) (lines []string) {
@@ -163,7 +174,17 @@ func (p probes) asides(cause Cause) (lines []string) {
 			lines = append(lines, "Queueing shows only under load: give --vus.")
 		}
 		lines = append(lines, "A cold start shows only after the agent has been idle, and a buffer only in a long answer: give the incident's input.")
+	case LateFirstFrame:
+		if p.gzipAlsoHolds() {
+			lines = append(lines, fmt.Sprintf("There is a second cause, compression, which would hold back an early heartbeat too: with gzip, %s.", p.alone[again].Summary()))
+		}
+		if !slices.ContainsFunc(p.alone, func(probe Probe) bool { return probe.Verdict.Code == contract.TTFBTimeout }) {
+			lines = append(lines, fmt.Sprintf("No turn timed out, but only because the headers and the first frame were given %v each.", limit))
+		}
 	case BufferedResponse, Compression:
+		if cause == BufferedResponse {
+			lines = append(lines, looksBuffered)
+		}
 		if all(p.late(), held) {
 			lines = append(lines, fmt.Sprintf("No turn timed out, because these answers were short. Any that takes over %v will.", limit))
 		}
@@ -198,10 +219,11 @@ func FromRecording(rec *recording.Recording) Diagnosis {
 	case slices.Contains(lateShapes, p.shape) && p.compressed() && (p.shape != silent || p.onlyGzipHeader()):
 		d.Cause = Compression
 		add("The reply is compressed. One turn cannot prove that it would be on time without gzip; `fptload diagnose --url U` can.")
-	case p.shape == silent:
+	case p.shape == silent && !p.endedUnheard():
 		add("It ends before the first frame, so it cannot show how the frames would have come; `fptload diagnose --url U` listens on.")
 	case p.shape == burst || p.shape == held:
-		add("One turn cannot rule out a slow start followed by a very quick answer; `fptload diagnose --url U` can.")
+		add(looksBuffered)
+		add("One turn cannot tell whether every turn is so; `fptload diagnose --url U` can.")
 	}
 	return d
 }

@@ -51,6 +51,23 @@ func TestWhatEachPatternOfProbesShows(t *testing.T) {
 	}
 }
 
+func TestTheEvidenceSaysWhatElseToDo(t *testing.T) {
+	ended, timedOut := shaped("ssss"), shaped("pppp")
+	ended[again].Late = &contract.Verdict{Outcome: contract.Failed, Code: contract.UpstreamUnavailable}
+	timedOut[again].Verdict.Code = contract.TTFBTimeout
+	for phrase, c := range map[string]struct{ with, without []Probe }{
+		"a second cause, compression": {shaped("BBpB"), shaped("PPpP")},
+		"a longer --listen-on":        {shaped("ssss"), ended},
+		"No turn timed out":           {shaped("pppp"), timedOut},
+		"send a heartbeat first":      {shaped("bbbb"), shaped("BBoB")},
+	} {
+		with, without := decide(c.with, nil).Text(), decide(c.without, nil).Text()
+		if !strings.Contains(with, phrase) || strings.Contains(without, phrase) {
+			t.Errorf("%q belongs in\n%s\nand not in\n%s", phrase, with, without)
+		}
+	}
+}
+
 func TestLumpsTellABufferFromALateStart(t *testing.T) {
 	const ms = time.Millisecond
 	for name, c := range map[string]struct {

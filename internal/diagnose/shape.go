@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"fptload/internal/contract"
@@ -47,6 +48,11 @@ func (p Probe) heard() *contract.Verdict {
 		return p.Late
 	}
 	return &p.Verdict
+}
+
+// endedUnheard is true of a late turn that ended by itself with no frame, so that listening longer would not help.
+func (p Probe) endedUnheard() bool {
+	return p.shape == silent && p.Late != nil && p.Late.Outcome != contract.Cancelled
 }
 
 func (p Probe) readShape() shape {
@@ -166,8 +172,8 @@ func (p Probe) Summary() string {
 	case paced:
 		return fmt.Sprintf("%s, then %d frames over %v", firstFrame, heard.Frames, p.afterFirstFrame())
 	case silent:
-		if heard.Code != "" && p.Late != nil {
-			return plain.Excerpt(fmt.Sprintf("no frame, then %s after %v: %s", heard.Code, p.EndAt, heard.Cause), 200)
+		if p.endedUnheard() {
+			return plain.Excerpt(fmt.Sprintf("no frame, then %s after %v: %s", heard.Reason(), p.EndAt, strings.TrimSuffix(heard.Why(), ".")), 200)
 		}
 		return fmt.Sprint("no frame in ", p.EndAt)
 	case unterminated:
@@ -177,4 +183,6 @@ func (p Probe) Summary() string {
 }
 
 // failure is the Console's reason for a turn that is not good, with its cause.
-func (p Probe) failure() string { return plain.Excerpt(p.Verdict.Reason()+": "+p.Verdict.Why(), 400) }
+func (p Probe) failure() string {
+	return plain.Excerpt(p.Verdict.Reason()+": "+strings.TrimSuffix(p.Verdict.Why(), "."), 400)
+}
