@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"time"
@@ -49,24 +50,38 @@ func (o *outputFlags) finish(cmd *cobra.Command, run *result.Run, show func(*rep
 	if run.Interrupted = run.Interrupted || cmd.Context().Err() != nil; run.Interrupted && run.Result == result.Pass {
 		run.Result = result.Unknown
 	}
-	dir, saveErr := run.Save(o.dir)
-	if saveErr != nil {
-		saveErr = fmt.Errorf("the run could not be saved: %w", saveErr)
+	dir, saveErr := save(run, o.dir)
+	tellSaved := func() {
+		if saveErr == nil {
+			fmt.Fprintf(cmd.ErrOrStderr(), "saved   %s\n", plain.Line(dir))
+		}
 	}
 	var printErr error
 	if o.json {
+		tellSaved() // first: a container's log joins both streams, and a line that came later could land inside the summary
 		printErr = printSummary(cmd.OutOrStdout(), run)
 	} else {
 		show(terminal(cmd.OutOrStdout()))
+		tellSaved()
 	}
 	if err := errors.Join(saveErr, printErr); err != nil {
 		return &exitError{exitOwnFailure, err}
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "saved   %s\n", plain.Line(dir))
-	if run.Interrupted {
+	if cmd.Context().Err() != nil {
 		return exit(exitInterrupted)
 	}
 	return exitFor(run.Result)
+}
+
+// save writes the run folder with its reports. A report that cannot be drawn costs no measurement.
+func save(run *result.Run, dir string) (saved string, err error) {
+	files, drawErr := report.Files(run)
+	maps.Copy(run.Files, files)
+	saved, err = run.Save(dir)
+	if err = errors.Join(err, drawErr); err != nil {
+		return "", fmt.Errorf("the run could not be saved: %w", err)
+	}
+	return saved, nil
 }
 
 func printSummary(w io.Writer, run *result.Run) error {

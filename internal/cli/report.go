@@ -1,7 +1,77 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"fptload/internal/plain"
+	"fptload/internal/report"
+	"fptload/internal/result"
+)
+
+// printFlags choose how a command that sends nothing prints a run.
+type printFlags struct{ markdown, json bool }
+
+func (f *printFlags) add(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.markdown, "markdown", false, "print Markdown for a pull request in place of the summary")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print summary.json in place of the summary")
+	cmd.MarkFlagsMutuallyExclusive("markdown", "json")
+}
+
+func (f *printFlags) print(cmd *cobra.Command, run *result.Run) (err error) {
+	switch w := cmd.OutOrStdout(); {
+	case f.markdown:
+		_, err = fmt.Fprint(w, report.Markdown(run))
+	case f.json:
+		err = printSummary(w, run)
+	default:
+		terminal(w).Any(run)
+	}
+	return err
+}
 
 func newReportCommand() *cobra.Command {
-	return &cobra.Command{Use: "report", Hidden: true} // not built yet
+	var f printFlags
+	cmd := &cobra.Command{
+		Use:   "report DIR",
+		Short: "Draw a saved run again, or print it as Markdown",
+		Long: `Print a saved run, and draw its report.html and junit.xml again. With --markdown
+or --json it only prints. It exits 0 whatever the run's result was.`,
+		Example: `  fptload report results/launch
+  fptload report results/launch --markdown >> "$GITHUB_STEP_SUMMARY"`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			run, err := result.Load(args[0])
+			if err != nil {
+				return usage(err)
+			}
+			if err := f.print(cmd, run); err != nil || f.markdown || f.json {
+				return err
+			}
+			return redraw(cmd, run, args[0])
+		},
+	}
+	f.add(cmd)
+	return cmd
+}
+
+func redraw(cmd *cobra.Command, run *result.Run, dir string) error {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		if filepath.Base(dir) != result.SummaryFile { // the reports beside it may be another run's
+			return usage(fmt.Errorf("%s: to draw it, put it in a folder of its own as %s", dir, result.SummaryFile))
+		}
+		dir = filepath.Dir(dir)
+	}
+	files, err := report.Files(run)
+	for name, data := range files {
+		err = errors.Join(err, result.WriteFile(filepath.Join(dir, name), data))
+	}
+	if err == nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "drew    %s\n", plain.Line(filepath.Join(dir, report.HTMLFile)))
+	}
+	return err
 }

@@ -25,6 +25,8 @@ const (
 	MaxSummaryBytes = 64 << 20
 	// summaryFailures is how many failures of each reason the summary repeats.
 	summaryFailures = 5
+	// maxNesting is how deep parts may lie within parts.
+	maxNesting = 4
 )
 
 // CheckFolder makes dir, and refuses one that holds a run or cannot be written to.
@@ -81,6 +83,10 @@ func (r *Run) brief() *Run {
 	for _, part := range r.Parts {
 		brief.Parts = append(brief.Parts, part.brief())
 	}
+	if r.Capacity != nil && r.Capacity.AtPass != nil {
+		brief.Capacity = new(*r.Capacity)
+		brief.Capacity.AtPass = r.Capacity.AtPass.brief()
+	}
 	return &brief
 }
 
@@ -100,7 +106,7 @@ func (r *Run) Save(dir string) (saved string, err error) {
 	lines := json.NewEncoder(&failures)
 	lines.SetEscapeHTML(false)
 	files := map[string][]byte{}
-	for _, run := range append([]*Run{r}, r.Parts...) {
+	for _, run := range r.withParts() {
 		maps.Copy(files, run.Files)
 		for _, f := range run.Failures {
 			err = errors.Join(err, lines.Encode(f))
@@ -112,6 +118,14 @@ func (r *Run) Save(dir string) (saved string, err error) {
 		err = errors.Join(err, WriteFile(filepath.Join(dir, name), files[name]))
 	}
 	return dir, errors.Join(err, logErr, WriteFile(filepath.Join(dir, SummaryFile), summary))
+}
+
+func (r *Run) withParts() []*Run {
+	all := []*Run{r}
+	for _, part := range r.Parts {
+		all = append(all, part.withParts()...)
+	}
+	return all
 }
 
 // WriteFile writes a file whole or not at all, making its folder if need be.
@@ -147,13 +161,13 @@ func Parse(name, text string) (*Run, error) {
 	if err := input.Versioned(name, text, "run summary", Format, r); err != nil {
 		return nil, err
 	}
-	if err := r.validate(); err != nil {
+	if err := r.validate(0); err != nil {
 		return nil, fmt.Errorf("%s: not a whole run summary: %w", name, err)
 	}
 	return r, nil
 }
 
-func (r *Run) validate() error {
+func (r *Run) validate(depth int) error {
 	step := r.Timeline.Step
 	switch {
 	case r.Command == "" || r.Started.IsZero():
@@ -162,12 +176,26 @@ func (r *Run) validate() error {
 		return errors.New("a metric, a point or a part is null")
 	case step < 0 || step > 1<<32 || step&(step-1) != 0 || step == 0 && len(r.Timeline.Points) > 0:
 		return errors.New("the timeline's step is not a power of two")
+	case len(r.Timeline.Points) > maxPoints || slices.ContainsFunc(r.Timeline.Points, func(p *Point) bool { return p.Unix < 0 || p.Unix > 1<<38 }):
+		return fmt.Errorf("the timeline has over %d points, or one with no real time", maxPoints)
+	case slices.ContainsFunc(r.sources(), func(s Source) bool { return !s.Shard.valid() }):
+		return errors.New("a shard is not one of its count")
+	case depth > maxNesting:
+		return fmt.Errorf("its parts lie over %d deep", maxNesting)
 	}
 	r.setRates()
-	for _, part := range r.Parts {
-		if err := part.validate(); err != nil {
+	within := r.Parts
+	if r.Capacity != nil && r.Capacity.AtPass != nil {
+		within = append(slices.Clone(within), r.Capacity.AtPass)
+	}
+	for _, part := range within {
+		if err := part.validate(depth + 1); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s Shard) valid() bool {
+	return s == Shard{} || s.Index >= 1 && s.Index <= s.Count && s.Count <= MaxShards
 }

@@ -56,8 +56,10 @@ type Run struct {
 	Cause      string      `json:"cause,omitempty"`
 	Capacity   *Capacity   `json:"capacity,omitempty"`
 	Violations []Violation `json:"violations,omitempty"`
-	// Parts are the experiments of a chaos run.
+	// Parts are runs within this one, such as the experiments of a chaos run.
 	Parts []*Run `json:"parts,omitempty"`
+	// Sources are the runs that a merge added up.
+	Sources []Source `json:"sources,omitempty"`
 
 	// Files go in the run folder beside the summary, by their path in it.
 	Files map[string][]byte `json:"-"`
@@ -74,6 +76,9 @@ type Settings struct {
 	// Options are the other settings that bear on the numbers, by flag name.
 	Options map[string]string `json:"options,omitempty"`
 }
+
+// MaxShards is the most generators that may share a plan.
+const MaxShards = 10_000
 
 // Shard is one of Count generators that share a plan. Index starts at 1; the zero value is the whole.
 type Shard struct {

@@ -1,0 +1,106 @@
+package report
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/go-analyze/charts/chartdraw"
+)
+
+// An axis runs from its first tick to its last, in the units that place gives.
+type axis struct {
+	name     string
+	from, to float64
+	ticks    []chartdraw.Tick
+	// place maps a value onto the axis; nil leaves it as it is.
+	place func(float64) float64
+}
+
+func (a axis) at(value float64) float64 {
+	if a.place != nil {
+		value = a.place(value)
+	}
+	return min(max(value, a.from), a.to)
+}
+
+// sane keeps the figures of a damaged summary from giving an axis with no end.
+func sane(value, least float64) float64 {
+	if !(value > least) {
+		return least
+	}
+	return min(value, 1e15)
+}
+
+// roundStep is 1, 2 or 5 times a power of ten, and at least step.
+func roundStep(step float64) float64 {
+	unit := math.Pow(10, math.Floor(math.Log10(step)))
+	for _, times := range []float64{1, 2, 5} {
+		if times*unit >= step {
+			return times * unit
+		}
+	}
+	return 10 * unit
+}
+
+// linearAxis runs from 0 to a round number that is at least most.
+func linearAxis(most float64, show func(float64) string) axis {
+	if most = sane(most, 0); most < 1e-6 {
+		most = 1
+	}
+	step := roundStep(most / 5)
+	return steppedAxis(math.Ceil(most/step)*step, step, show)
+}
+
+func steppedAxis(to, step float64, show func(float64) string) axis {
+	a := axis{to: to}
+	for n := 0.0; n*step <= to*1.000001; n++ {
+		a.ticks = append(a.ticks, chartdraw.Tick{Value: n * step, Label: show(n * step)})
+	}
+	a.ticks = append(a.ticks, chartdraw.Tick{Value: to})
+	return a
+}
+
+// elapsedAxis is in seconds, with the ticks of a clock.
+func elapsedAxis(seconds float64) axis {
+	seconds = sane(seconds, 0.001)
+	step := roundStep(seconds / 7)
+	if step > 10 {
+		step = 86400 * roundStep(max(seconds/7/86400, 1))
+		for _, round := range []float64{43200, 21600, 14400, 7200, 3600, 1800, 900, 600, 300, 120, 60, 30, 15} {
+			if round >= seconds/7 {
+				step = round
+			}
+		}
+	}
+	return steppedAxis(seconds, step, func(s float64) string { return clock(1000 * s) })
+}
+
+// logAxis is for milliseconds, where a limit may be a thousand times what was measured.
+func logAxis(least, most float64) axis {
+	a := axis{place: func(ms float64) float64 { return math.Log10(sane(ms, 0.1)) }}
+	a.from = math.Floor(a.place(least))
+	a.to = max(math.Ceil(a.place(most)+0.1), a.from+1)
+	for power := a.from; power <= a.to; power++ {
+		label := clock(math.Pow(10, power))
+		if power > 4 {
+			label = figure(math.Pow(10, power-3)) + "s"
+		}
+		a.ticks = append(a.ticks, chartdraw.Tick{Value: power, Label: label})
+	}
+	return a
+}
+
+// clock is for the round times of an axis.
+func clock(ms float64) string {
+	switch d := time.Duration(ms * float64(time.Millisecond)); {
+	case ms == 0:
+		return "0"
+	case d < time.Second:
+		return figure(ms) + "ms"
+	case d < time.Minute || d%(10*time.Second) != 0:
+		return figure(d.Seconds()) + "s"
+	default:
+		return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+	}
+}

@@ -1,0 +1,234 @@
+package report
+
+import (
+	"bytes"
+	"html/template"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/go-analyze/charts/chartdraw"
+	"github.com/go-analyze/charts/chartdraw/drawing"
+
+	"fptload/internal/plain"
+)
+
+// A color is six hex digits.
+type color string
+
+const (
+	blue   color = "2563eb"
+	purple color = "9333ea"
+	teal   color = "0d9488"
+	green  color = "16a34a"
+	red    color = "dc2626"
+	amber  color = "d97706"
+	grey   color = "64748b"
+	pale   color = "e2e8f0"
+)
+
+// badColors tell the reasons of failures apart.
+var badColors = []color{red, "7c2d12", "db2777", "4c1d95", "f59e0b", "0f172a"}
+
+func (c color) paint() drawing.Color { return drawing.ColorFromHex(string(c)) }
+
+// A chart is what to draw; chartdraw lays it out.
+type chart struct {
+	title, note string
+	x, y        axis
+	series      []series
+	bands       []band
+	limits      []limit
+	// width and height are those of a chart in half of the page, unless set.
+	width, height int
+}
+
+// A series is a line, which a NaN breaks, or else bars that stand on those of the series before.
+type series struct {
+	name   string
+	color  color
+	xs, ys []float64
+	// bar is the width of the bar that starts at each x.
+	bar  float64
+	dots bool
+}
+
+func (s *series) add(x, y float64) { s.xs, s.ys = append(s.xs, x), append(s.ys, y) }
+
+func (s *series) most() (most float64) {
+	for _, y := range s.ys {
+		if y > most {
+			most = y
+		}
+	}
+	return most
+}
+
+// A band marks a range of x, or with no width a moment.
+type band struct {
+	name     string
+	color    color
+	from, to float64
+}
+
+// A limit is a dashed line at some y.
+type limit struct {
+	name string
+	at   float64
+}
+
+// drawn is a chart as the page shows it.
+type drawn struct {
+	Title, Note string
+	SVG         template.HTML
+	Legend      []key
+}
+
+type key struct {
+	Name  string
+	Color color
+	Band  bool
+}
+
+func (c chart) draw() (drawn, error) {
+	text := chartdraw.Style{FontStyle: chartdraw.FontStyle{FontSize: 9, FontColor: grey.paint()}, StrokeColor: pale.paint(), StrokeWidth: 1}
+	hidden := chartdraw.Style{Hidden: true}
+	// Blank labels of one width give every chart the same margins.
+	margin := chartdraw.Tick{Value: c.y.from, Label: strings.Repeat("\u00a0", 14)}
+	plot := chartdraw.Chart{
+		Width: max(c.width, 500), Height: c.height, DPI: 96,
+		Background: chartdraw.Style{Padding: chartdraw.Box{Top: 12, Left: 2, Right: 18, Bottom: 6, IsSet: true}},
+		XAxis:      chartdraw.XAxis{Name: c.x.name, NameStyle: text, Style: text, Ticks: c.x.ticks, GridMajorStyle: hidden, GridMinorStyle: hidden},
+		YAxis:      chartdraw.YAxis{Style: hidden, Ticks: c.y.ticks},
+		YAxisSecondary: chartdraw.YAxis{ // the one on the left
+			Style: text, Ticks: append(slices.Clone(c.y.ticks), margin), GridMajorStyle: text, GridMinorStyle: text, Zero: chartdraw.GridLine{Style: hidden},
+		},
+		Series: []chartdraw.Series{content{chart: &c}},
+	}
+	if plot.Height == 0 {
+		plot.Height = 220
+	}
+	var svg bytes.Buffer
+	err := plot.Render(chartdraw.SVG, &svg)
+	return drawn{c.title, c.note, template.HTML(svg.String()), c.legend()}, err // chartdraw escapes the text in it
+}
+
+func (c chart) legend() (keys []key) {
+	const most = 12
+	add := func(k key) {
+		if k.Name = plain.Excerpt(k.Name, 60); k.Name != "" && !slices.Contains(keys, k) && len(keys) < most {
+			keys = append(keys, k)
+		}
+	}
+	for _, s := range c.series {
+		add(key{s.name, s.color, false})
+	}
+	for _, b := range c.bands {
+		add(key{b.name, b.color, b.to > b.from})
+	}
+	return keys
+}
+
+// content is all that lies between a chart's axes, as one series of the library's.
+type content struct {
+	chartdraw.ContinuousSeries
+	*chart
+}
+
+func (c content) Render(r chartdraw.Renderer, box chartdraw.Box, xs, ys chartdraw.Range, defaults chartdraw.Style) {
+	p := pen{r, box, defaults,
+		func(x float64) int { return box.Left + xs.Translate(c.x.at(x)) },
+		func(y float64) int { return box.Bottom - ys.Translate(c.y.at(y)) },
+	}
+	for _, b := range c.bands {
+		if b.to > b.from {
+			p.box(p.x(b.from), box.Top, max(p.x(b.to), p.x(b.from)+1), box.Bottom, b.color.paint().WithAlpha(30))
+		}
+	}
+	stacked := map[float64]float64{}
+	for _, s := range c.series {
+		if s.bar > 0 {
+			p.bars(s, stacked)
+		} else {
+			p.curve(s)
+		}
+	}
+	for _, b := range c.bands {
+		if b.to <= b.from {
+			p.dashes(p.x(b.from), box.Top, p.x(b.from), box.Bottom, b.color)
+		}
+	}
+	for _, l := range c.limits {
+		p.dashes(box.Left, p.y(l.at), box.Right, p.y(l.at), red)
+		p.text(l.name, box.Left+6, p.y(l.at)-4, red)
+	}
+}
+
+// A pen draws between a chart's axes; x and y turn values into pixels.
+type pen struct {
+	r        chartdraw.Renderer
+	area     chartdraw.Box
+	defaults chartdraw.Style
+	x, y     func(float64) int
+}
+
+func (p pen) box(left, top, right, bottom int, fill drawing.Color) {
+	chartdraw.Draw.Box(p.r, chartdraw.Box{Left: left, Top: top, Right: right, Bottom: bottom, IsSet: true}, chartdraw.Style{FillColor: fill})
+}
+
+func (p pen) text(words string, x, y int, c color) {
+	chartdraw.Draw.Text(p.r, words, x, y, chartdraw.Style{FontStyle: chartdraw.FontStyle{Font: p.defaults.Font, FontSize: 9, FontColor: c.paint()}})
+}
+
+func (p pen) dashes(x0, y0, x1, y1 int, c color) {
+	chartdraw.Style{StrokeColor: c.paint(), StrokeWidth: 1.5, StrokeDashArray: []float64{5, 4}}.WriteToRenderer(p.r)
+	p.r.MoveTo(x0, y0)
+	p.r.LineTo(x1, y1)
+	p.r.Stroke()
+	p.r.ResetStyle()
+}
+
+// bars are one path. A bar is never too low to see, since it may be the one failure of a long run.
+func (p pen) bars(s series, stacked map[float64]float64) {
+	chartdraw.Style{FillColor: s.color.paint().WithAlpha(215)}.WriteToRenderer(p.r)
+	for i, x := range s.xs {
+		if !(s.ys[i] > 0) {
+			continue
+		}
+		left, bottom := p.x(x), p.y(stacked[x])
+		stacked[x] += s.ys[i]
+		right, top := max(p.x(x+s.bar), left+1), min(p.y(stacked[x]), bottom-2)
+		if right-left > 6 {
+			right--
+		}
+		p.r.MoveTo(left, bottom)
+		p.r.LineTo(left, top)
+		p.r.LineTo(right, top)
+		p.r.LineTo(right, bottom)
+	}
+	p.r.Fill()
+	p.r.ResetStyle()
+}
+
+func (p pen) curve(s series) {
+	missing := func(i int) bool { return i < 0 || i >= len(s.ys) || math.IsNaN(s.ys[i]) }
+	chartdraw.Style{StrokeColor: s.color.paint(), StrokeWidth: 2}.WriteToRenderer(p.r)
+	for i, x := range s.xs {
+		switch {
+		case missing(i):
+		case missing(i - 1):
+			p.r.MoveTo(p.x(x), p.y(s.ys[i]))
+		default:
+			p.r.LineTo(p.x(x), p.y(s.ys[i]))
+		}
+	}
+	p.r.Stroke()
+	for i, x := range s.xs {
+		if !missing(i) && (s.dots || missing(i-1) && missing(i+1)) {
+			chartdraw.Style{FillColor: s.color.paint()}.WriteToRenderer(p.r)
+			p.r.Circle(3, p.x(x), p.y(s.ys[i]))
+			p.r.Fill()
+		}
+	}
+	p.r.ResetStyle()
+}

@@ -1,0 +1,26 @@
+package report
+
+import (
+	"errors"
+
+	"fptload/internal/result"
+)
+
+// The files that are drawn for a run folder.
+const (
+	HTMLFile  = "report.html"
+	JUnitFile = "junit.xml"
+)
+
+// Files draws a run, by file name. One that cannot be drawn is left out, and is in the error.
+func Files(r *result.Run) (files map[string][]byte, err error) {
+	files = map[string][]byte{}
+	for name, draw := range map[string]func(*result.Run) ([]byte, error){HTMLFile: HTML, JUnitFile: JUnit} {
+		if data, drawErr := draw(r); drawErr != nil {
+			err = errors.Join(err, drawErr)
+		} else {
+			files[name] = data
+		}
+	}
+	return files, err
+}

@@ -1,0 +1,182 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"fptload/internal/result"
+)
+
+// This file words a run once, for the page, the Markdown and the terminal.
+
+var titles = map[string]string{
+	"run": "Load test", "check": "Onboarding checklist", "diagnose": "First-frame diagnosis", "capacity": "Capacity search",
+	"chaos": "Chaos experiments", "verify": "Console guarantees", "compare": "Comparison with a baseline", "merge": "Merged runs",
+}
+
+func title(r *result.Run) string {
+	text := cmp.Or(titles[r.Command], r.Command)
+	switch {
+	case r.Name != "":
+		return text + ": " + r.Name
+	case len(r.Sources) > 0 && r.Command != "merge":
+		return text + ", merged from " + counted(int64(len(r.Sources)), "run")
+	}
+	return text
+}
+
+func counted(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return humanize.Comma(n) + " " + noun + "s"
+}
+
+func countStatus(checks []result.Check, status result.Status) (n int64) {
+	for _, c := range checks {
+		if c.Status == status {
+			n++
+		}
+	}
+	return n
+}
+
+// verdict is the answer in one sentence.
+func verdict(r *result.Run) string {
+	failed, unknown, passed := countStatus(r.Checks, result.Fail), countStatus(r.Checks, result.Unknown), countStatus(r.Checks, result.Pass)
+	tried, noun := failed+unknown+passed, "check"
+	switch {
+	case r.Capacity != nil:
+		return capacityVerdict(r.Capacity)
+	case r.Cause != "":
+		return "The diagnosis is: " + r.Cause + "."
+	case r.Command == "compare" && failed > 0:
+		return counted(failed, "regression") + " against the baseline."
+	case r.Command == "compare" && r.Result == result.Pass:
+		return "No regression against the baseline."
+	case r.Command == "chaos" && len(r.Parts) > 0:
+		noun = "experiment"
+	}
+	switch {
+	case failed > 0:
+		return fmt.Sprintf("%d of %s failed.", failed, counted(tried, noun))
+	case r.Interrupted:
+		return "The run was interrupted, so nothing is proven."
+	case unknown > 0:
+		return fmt.Sprintf("Nothing failed, but %d of %s could not be proven.", unknown, counted(tried, noun))
+	case passed == 0:
+		return "Nothing was tried."
+	case passed == 1:
+		return "The one " + noun + " passed."
+	}
+	return "All " + counted(passed, noun) + " passed."
+}
+
+// A fact is a figure that a reader should take away.
+type fact struct{ Value, Label string }
+
+func facts(r *result.Run) (all []fact) {
+	switch {
+	case r.Capacity != nil:
+		return capacityFacts(r.Capacity)
+	case r.Turns.Started == 0:
+		return nil
+	case r.Command == "chaos" && len(r.Parts) == 0:
+		all = []fact{{humanize.Comma(r.Turns.Started), "turns sent"}, {humanize.Comma(sum(badTurns(r))), "turns not good"}}
+	case len(r.Parts) > 0 || len(r.Settings.Thresholds) == 0: // its turns fail on purpose, or are too few for a percentile
+		return []fact{
+			{fmt.Sprint(countStatus(r.Checks, result.Pass)), "passed"}, {fmt.Sprint(countStatus(r.Checks, result.Fail)), "failed"},
+			{fmt.Sprint(countStatus(r.Checks, result.Unknown)), "not proven"}, {fmt.Sprint(countStatus(r.Checks, result.Skipped)), "skipped"},
+			{humanize.Comma(r.Turns.Started), "turns sent"},
+		}
+	default:
+		all = []fact{{humanize.Comma(r.Turns.Started), "turns sent"}}
+		if good := r.Metrics[result.Good]; !good.Empty() {
+			all = append(all, fact{percent(good.Avg()), "good turns"})
+		}
+	}
+	if wait := r.Metrics[result.Wait]; !wait.Empty() {
+		all = append(all, fact{millis(wait.Percentile(50)), "median wait for text"}, fact{millis(wait.Percentile(95)), "p95 wait for text"})
+	}
+	if r.Generator.PeakOpen > 0 {
+		all = append(all, fact{humanize.Comma(r.Generator.PeakOpen), "most streams at once"})
+	}
+	return all
+}
+
+func sum(counts map[string]int64) (n int64) {
+	for _, count := range counts {
+		n += count
+	}
+	return n
+}
+
+// percent rounds down, so that 100% means every one.
+func percent(share float64) string {
+	return humanize.FtoaWithDigits(math.Floor(share*1e4+1e-7)/100, 2) + "%"
+}
+
+// figure keeps three digits, or all those of a whole number.
+func figure(value float64) string {
+	if value >= 100 {
+		return humanize.Commaf(math.Round(value))
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+// label is a check's status as it is shown.
+func label(c result.Check) string {
+	if c.Warning && c.Status == result.Pass {
+		return "warning"
+	}
+	return c.Status.String()
+}
+
+// worstFirst puts what needs attention at the top, and otherwise keeps the order.
+func worstFirst(checks []result.Check) []result.Check {
+	return slices.SortedStableFunc(slices.Values(checks), func(a, b result.Check) int { return attention(label(a)) - attention(label(b)) })
+}
+
+func attention(label string) int {
+	return slices.Index([]string{"fail", "unknown", "warning", "pass", "skipped"}, label)
+}
+
+// measured is the run whose timings stand for r: a search's own hold its overloaded steps too.
+func measured(r *result.Run) *result.Run {
+	if r.Capacity != nil && r.Capacity.AtPass != nil {
+		return r.Capacity.AtPass
+	}
+	return r
+}
+
+// advice is what a check that needs attention says besides its detail.
+func advice(c result.Check) string {
+	var lines []string
+	for _, more := range [][2]string{{"", c.Detail}, {"rule: ", c.Rule}, {"fix: ", c.Fix}, {"repeat: ", c.Command}} {
+		if more[1] != "" {
+			lines = append(lines, more[0]+more[1])
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Any prints a run of any command, from what its summary holds.
+func (t *Terminal) Any(r *result.Run) {
+	switch {
+	case r.Capacity != nil:
+		t.capacity(r)
+	case len(r.Settings.Thresholds) > 0 && len(r.Parts) == 0:
+		t.Summary(r)
+	default:
+		t.Headline(r.Result, verdict(r))
+		t.Checks(r.Checks)
+		t.Warnings(r.Warnings)
+	}
+}

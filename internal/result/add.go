@@ -1,0 +1,86 @@
+package result
+
+import "fptload/internal/contract"
+
+// Add adds what other measured to r, a run from NewRun. It leaves r's verdict, settings and times alone.
+func (r *Run) Add(other *Run) {
+	r.Turns.add(&other.Turns)
+	r.Frames, r.Bytes = r.Frames+other.Frames, r.Bytes+other.Bytes
+	r.Iterations.Started += other.Iterations.Started
+	r.Iterations.Errors = addCounts(r.Iterations.Errors, other.Iterations.Errors)
+	for name, m := range other.Metrics {
+		if r.Metrics[name] == nil {
+			r.Metrics[name] = &Metric{Kind: m.Kind, Time: m.Time}
+		}
+		r.Metrics[name].Merge(m)
+	}
+	r.addTags(other.Tags)
+	for id, example := range other.Examples {
+		if r.Examples == nil {
+			r.Examples = map[contract.FindingID]string{}
+		}
+		if r.Examples[id] == "" {
+			r.Examples[id] = example
+		}
+	}
+	r.addFailures(other.Failures)
+	if other.Breaker.Tripped && (!r.Breaker.Tripped || other.Breaker.At.Before(r.Breaker.At)) {
+		r.Breaker = other.Breaker
+	}
+	r.Generator.add(&other.Generator)
+	if len(other.Timeline.Points) > 0 {
+		r.Timeline.Merge(other.Timeline)
+	}
+	r.Marks = append(r.Marks, other.Marks...)
+}
+
+func (t *Turns) add(other *Turns) {
+	t.Planned, t.Started, t.Good = t.Planned+other.Planned, t.Started+other.Started, t.Good+other.Good
+	t.Dropped, t.Cut = t.Dropped+other.Dropped, t.Cut+other.Cut
+	t.TimedOut, t.Warmup = t.TimedOut+other.TimedOut, t.Warmup+other.Warmup
+	t.Outcomes, t.Codes = addCounts(t.Outcomes, other.Outcomes), addCounts(t.Codes, other.Codes)
+	t.Findings = addCounts(t.Findings, other.Findings)
+}
+
+func (r *Run) addTags(tags map[string]map[string]Tally) {
+	for name, values := range tags {
+		if r.Tags == nil {
+			r.Tags = map[string]map[string]Tally{}
+		}
+		if r.Tags[name] == nil {
+			r.Tags[name] = map[string]Tally{}
+		}
+		for value, add := range values {
+			sum := r.Tags[name][value]
+			r.Tags[name][value] = Tally{sum.Turns + add.Turns, sum.Good + add.Good}
+		}
+	}
+}
+
+func (r *Run) addFailures(failures []Failure) {
+	kept := map[string]int{}
+	for _, f := range r.Failures {
+		kept[f.Reason]++
+	}
+	for _, f := range failures {
+		if kept[f.Reason]++; kept[f.Reason] <= keptFailures {
+			f.Recording = "" // it stays in the other run's folder
+			r.Failures = append(r.Failures, f)
+		}
+	}
+}
+
+// add keeps the busiest generator's CPU, which is the one that could have bent the numbers.
+func (g *Generator) add(other *Generator) {
+	if other.Lag == nil {
+		return
+	}
+	if g.Lag == nil {
+		g.Lag = &Metric{Kind: Trend, Time: true}
+	}
+	g.Lag.Merge(other.Lag)
+	if other.CPU >= g.CPU {
+		g.CPU, g.Cores, g.FileLimit = other.CPU, other.Cores, other.FileLimit
+	}
+	g.PeakOpen, g.Connections = max(g.PeakOpen, other.PeakOpen), g.Connections+other.Connections
+}

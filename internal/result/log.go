@@ -1,0 +1,46 @@
+package result
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// MaxLogBytes is the size limit of a log that we search for summaries.
+const MaxLogBytes = 512 << 20
+
+var summaryStart = regexp.MustCompile(`\{\s*"format"\s*:\s*\d+\s*,\s*"result"`)
+
+// ReadLog calls each for every summary in a log, with its place as "name:line". It passes over
+// other lines, and over whatever stands before a summary on its own, such as a pod's name.
+func ReadLog(name, text string, each func(place string, r *Run) error) error {
+	found := summaryStart.FindStringIndex(text)
+	if found == nil && !strings.HasPrefix(strings.TrimSpace(text), "{") {
+		return fmt.Errorf("%s: holds no run summary; a shard prints one with --json, when it ends", name)
+	}
+	if found == nil { // one summary with its keys in another order, or a file whose fault Parse can name
+		r, err := Parse(name, text)
+		if err != nil {
+			return err
+		}
+		return each(name, r)
+	}
+	for line := 1; found != nil; found = summaryStart.FindStringIndex(text) {
+		line, text = line+strings.Count(text[:found[0]], "\n"), text[found[0]:]
+		place := fmt.Sprintf("%s:%d", name, line)
+		var summary json.RawMessage
+		if err := json.NewDecoder(strings.NewReader(text[:min(len(text), MaxSummaryBytes)])).Decode(&summary); err != nil {
+			return fmt.Errorf("%s: not a whole run summary: %w", place, err)
+		}
+		r, err := Parse(place, string(summary))
+		if err == nil {
+			err = each(place, r)
+		}
+		if err != nil {
+			return err
+		}
+		line, text = line+strings.Count(text[:len(summary)], "\n"), text[len(summary):]
+	}
+	return nil
+}

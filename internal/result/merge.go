@@ -1,0 +1,272 @@
+package result
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"fptload/internal/contract"
+)
+
+// maxMergedWarnings keeps a hundred shards' like warnings from burying the verdict.
+const maxMergedWarnings = 20
+
+// Source is a run that went into a merge.
+type Source struct {
+	ID       string        `json:"id"`
+	Shard    Shard         `json:"shard,omitzero"`
+	Started  time.Time     `json:"startedAt"`
+	Duration contract.Span `json:"duration_ms"`
+	Turns    int64         `json:"turns"`
+	Good     int64         `json:"good"`
+	CPU      float64       `json:"cpu"`
+	PeakOpen int64         `json:"peakOpen"`
+}
+
+func (s Source) end() time.Time { return s.Started.Add(s.Duration.Duration()) }
+
+// sources are what a run is made of: itself, unless it is a merge.
+func (r *Run) sources() []Source {
+	if len(r.Sources) > 0 {
+		return r.Sources
+	}
+	return []Source{{r.ID, r.Settings.Shard, r.Started, r.Duration, r.Turns.Started, r.Turns.Good, r.Generator.CPU, r.Generator.PeakOpen}}
+}
+
+// Merger adds runs up one at a time, so that a thousand shards need little more memory than one.
+// The zero value is ready.
+type Merger struct {
+	whole *Run
+	// first names the first run, and settings are its own.
+	first    string
+	settings []Setting
+	// names says where each run id and each shard came from.
+	names map[string]string
+	// recorded counts the runs that have each series.
+	recorded map[string]int
+	runs     int
+	// carried are the checks that cannot be judged again from measurements.
+	carried []Check
+	parts   []*Merger
+}
+
+// Add adds a run, called name in messages. It refuses one that would be counted twice.
+func (m *Merger) Add(name string, r *Run) error {
+	if m.whole == nil {
+		m.begin(name, r)
+	}
+	if err := m.admit(name, r); err != nil {
+		return err
+	}
+	w := m.whole
+	m.noteSettings(name, r)
+	m.runs++
+	for series := range r.Metrics {
+		m.recorded[series]++
+	}
+	w.Add(r)
+	w.Sources, w.Violations = append(w.Sources, r.sources()...), append(w.Violations, r.Violations...)
+	w.Interrupted, w.Stop = w.Interrupted || r.Interrupted, worse(w.Stop, r.Stop)
+	for _, t := range r.Settings.Thresholds {
+		m.watch(t)
+	}
+	m.carry(r)
+	for _, warning := range r.Warnings {
+		m.warn(name + ": " + warning)
+	}
+	if r.Capacity != nil {
+		m.warn(name + ": capacities do not add up, so only the search's turns are merged")
+	}
+	return m.addParts(name, r)
+}
+
+func (m *Merger) begin(name string, r *Run) {
+	m.whole, m.first, m.settings = NewRun(r.Command, r.Target), name, r.Described()
+	m.whole.Name, m.whole.Settings = r.Name, r.Settings
+	m.whole.Settings.Shard, m.whole.Settings.Thresholds = Shard{}, nil
+	m.names, m.recorded = map[string]string{}, map[string]int{}
+}
+
+func (m *Merger) admit(name string, r *Run) error {
+	for _, s := range r.sources() {
+		keys := []string{"run " + s.ID}
+		if s.Shard != (Shard{}) {
+			keys = []string{fmt.Sprintf("shard %d/%d", s.Shard.Index, s.Shard.Count), keys[0]}
+		}
+		for _, key := range keys {
+			if other, repeated := m.names[key]; repeated {
+				return fmt.Errorf("%s: %s is repeated: it is also in %s; give each once", name, key, other)
+			}
+			m.names[key] = name
+		}
+	}
+	for series, metric := range r.Metrics {
+		if have := m.whole.Metrics[series]; have != nil && (have.Kind != metric.Kind || have.Time != metric.Time) {
+			return fmt.Errorf("%s: the metric %q is of another type than in the runs before it, so they cannot be added", name, series)
+		}
+	}
+	return nil
+}
+
+func (m *Merger) noteSettings(name string, r *Run) {
+	w, found := m.whole, differences(m.settings, r.Described())
+	if r.Settings.Shard.Count > 0 && r.Settings.Seed != w.Settings.Seed {
+		found = append(found, "the seed is not the same, so they did not split one plan")
+	}
+	for _, difference := range found {
+		m.warn(fmt.Sprintf("settings differ between %s and %s: %s", m.first, name, difference))
+	}
+	if r.Command != w.Command {
+		w.Command = "merge"
+	}
+}
+
+func (m *Merger) warn(warning string) {
+	if len(m.whole.Warnings) >= maxMergedWarnings {
+		warning = "there are more warnings in the runs themselves"
+	}
+	m.whole.Warn(warning)
+}
+
+func (m *Merger) watch(t Threshold) {
+	if s := &m.whole.Settings; !slices.ContainsFunc(s.Thresholds, func(other Threshold) bool { return other.id == t.id }) {
+		s.Thresholds = append(s.Thresholds, t)
+	}
+}
+
+// Watch adds a threshold, after the runs. It refuses one that their metrics cannot answer.
+func (m *Merger) Watch(t Threshold) error {
+	trial := &Collector{run: &Run{Metrics: maps.Clone(m.whole.Metrics)}, subsets: map[string][]subset{}}
+	if err := trial.Watch(t); err != nil {
+		return err
+	}
+	m.watch(t)
+	return nil
+}
+
+// carry keeps the worst of each check that Judge would not give again.
+func (m *Merger) carry(r *Run) {
+	judged := *r
+	judged.Judge()
+	for _, c := range r.Checks {
+		same := func(other Check) bool { return other.ID == c.ID }
+		switch i := slices.IndexFunc(m.carried, same); {
+		case slices.ContainsFunc(judged.Checks, same), len(r.Sources) > 0 && (c.ID == shardsCheck || c.ID == togetherCheck):
+		case i < 0:
+			m.carried = append(m.carried, c)
+		default:
+			m.carried[i] = *worse(&m.carried[i], &c)
+		}
+	}
+}
+
+// worse is the check that says more against a pass. Either may be nil.
+func worse(a, b *Check) *Check {
+	order := []Status{Skipped, Pass, Unknown, Fail}
+	if a == nil || b != nil && slices.Index(order, b.Status) > slices.Index(order, a.Status) {
+		return b
+	}
+	return a
+}
+
+func (m *Merger) addParts(name string, r *Run) error {
+	for _, part := range r.Parts {
+		i := slices.IndexFunc(m.parts, func(p *Merger) bool { return p.whole.Name == part.Name })
+		if i < 0 {
+			i, m.parts = len(m.parts), append(m.parts, &Merger{})
+		}
+		if err := m.parts[i].Add(name, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Finish judges the whole. At least one run must have been added.
+func (m *Merger) Finish() *Run {
+	w := m.whole
+	slices.SortStableFunc(w.Sources, func(a, b Source) int { return a.Started.Compare(b.Started) })
+	slices.SortStableFunc(w.Failures, func(a, b Failure) int { return a.Time.Compare(b.Time) })
+	w.Started = w.Sources[0].Started
+	w.Duration, w.Generator.PeakOpen = busy(w.Sources)
+	w.Judge()
+	checks := w.Checks
+	for i, t := range w.Settings.Thresholds {
+		if m.recorded[t.Series()] < m.recorded[t.metric] {
+			checks[i] = Check{ID: t.id, Detail: fmt.Sprintf("only %d of %d runs kept %s apart", m.recorded[t.Series()], m.runs, t.Series()),
+				Fix: "give every run this threshold"}
+		}
+	}
+	for _, part := range m.parts {
+		w.Parts = append(w.Parts, part.Finish())
+	}
+	w.Conclude(slices.Concat(checks, m.carried, shardChecks(w.Sources)))
+	slices.SortStableFunc(w.Sources, func(a, b Source) int { return cmp.Compare(a.Shard.Index, b.Shard.Index) })
+	return w
+}
+
+// busy is how long any of the runs, in the order of their starts, was going: the night between two
+// runs must not lower a rate. The peaks of runs that overlap are added, which can only overstate.
+func busy(sources []Source) (length contract.Span, peak int64) {
+	var end time.Time
+	var open int64
+	for _, s := range sources {
+		if s.Started.After(end) {
+			end, open = s.Started, 0
+		}
+		if s.end().After(end) {
+			length, end = length+contract.Span(s.end().Sub(end)), s.end()
+		}
+		open += s.PeakOpen
+		peak = max(peak, open)
+	}
+	return max(length, 1), peak
+}
+
+const (
+	shardsCheck   = "shards"
+	togetherCheck = "shards-together"
+	// apartAtMost is how far apart shards may start before their sum says nothing of the whole load.
+	apartAtMost = 30 * time.Second
+)
+
+// shardChecks keep a part of the load from passing for the whole. The sources are in the order of their starts.
+func shardChecks(sources []Source) []Check {
+	shards := slices.DeleteFunc(slices.Clone(sources), func(s Source) bool { return s.Shard.Count == 0 })
+	if len(shards) == 0 {
+		return nil
+	}
+	checks := []Check{{ID: shardsCheck, Status: Pass, Detail: fmt.Sprintf("all %d are here", len(shards))}}
+	if missing := missingShards(shards); len(missing) > 0 {
+		checks[0] = Check{ID: shardsCheck, Fix: "add the missing shards' folders or logs",
+			Detail: fmt.Sprintf("%d missing: %s", len(missing), strings.Join(missing[:min(len(missing), 20)], ", "))}
+	}
+	longest := slices.MaxFunc(shards, func(a, b Source) int { return cmp.Compare(a.Duration, b.Duration) }).Duration.Duration()
+	if apart := shards[len(shards)-1].Started.Sub(shards[0].Started); apart > max(time.Second, longest/10) {
+		late := Check{ID: togetherCheck, Fix: "line them up with --start-at", Detail: fmt.Sprintf(
+			"they started up to %v apart and ran for %v, so the agent did not have the whole load throughout", contract.Span(apart), contract.Span(longest))}
+		if apart <= apartAtMost {
+			late.Status, late.Warning = Pass, true
+		}
+		checks = append(checks, late)
+	}
+	return checks
+}
+
+func missingShards(shards []Source) (missing []string) {
+	have, counts := map[Shard]bool{}, map[int]bool{}
+	for _, s := range shards {
+		have[s.Shard], counts[s.Shard.Count] = true, true
+	}
+	for _, count := range slices.Sorted(maps.Keys(counts)) {
+		for index := 1; index <= count; index++ {
+			if !have[Shard{index, count}] {
+				missing = append(missing, fmt.Sprintf("%d/%d", index, count))
+			}
+		}
+	}
+	return missing
+}
