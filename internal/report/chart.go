@@ -5,7 +5,6 @@ import (
 	"html/template"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/go-analyze/charts/chartdraw"
 	"github.com/go-analyze/charts/chartdraw/drawing"
@@ -24,11 +23,12 @@ const (
 	red    color = "dc2626"
 	amber  color = "d97706"
 	grey   color = "64748b"
+	ink    color = "0f172a"
 	pale   color = "e2e8f0"
 )
 
 // badColors tell the reasons of failures apart.
-var badColors = []color{red, "7c2d12", "db2777", "4c1d95", "f59e0b", "0f172a"}
+var badColors = []color{red, "4c1d95", "f472b6", "7c2d12", "eab308", grey}
 
 func (c color) paint() drawing.Color { return drawing.ColorFromHex(string(c)) }
 
@@ -39,8 +39,6 @@ type chart struct {
 	series      []series
 	bands       []band
 	limits      []limit
-	// width and height are those of a chart in half of the page, unless set.
-	width, height int
 }
 
 // A series is a line, which a NaN breaks, or else bars that stand on those of the series before.
@@ -93,20 +91,15 @@ type key struct {
 func (c chart) draw() (drawn, error) {
 	text := chartdraw.Style{FontStyle: chartdraw.FontStyle{FontSize: 9, FontColor: grey.paint()}, StrokeColor: pale.paint(), StrokeWidth: 1}
 	hidden := chartdraw.Style{Hidden: true}
-	// Blank labels of one width give every chart the same margins.
-	margin := chartdraw.Tick{Value: c.y.from, Label: strings.Repeat("\u00a0", 14)}
 	plot := chartdraw.Chart{
-		Width: max(c.width, 500), Height: c.height, DPI: 96,
-		Background: chartdraw.Style{Padding: chartdraw.Box{Top: 12, Left: 2, Right: 18, Bottom: 6, IsSet: true}},
+		Width: 500, Height: 210, DPI: 96,
+		Background: chartdraw.Style{Padding: chartdraw.Box{Top: 14, Left: 52, Right: 18, Bottom: 6, IsSet: true}},
 		XAxis:      chartdraw.XAxis{Name: c.x.name, NameStyle: text, Style: text, Ticks: c.x.ticks, GridMajorStyle: hidden, GridMinorStyle: hidden},
 		YAxis:      chartdraw.YAxis{Style: hidden, Ticks: c.y.ticks},
-		YAxisSecondary: chartdraw.YAxis{ // the one on the left
-			Style: text, Ticks: append(slices.Clone(c.y.ticks), margin), GridMajorStyle: text, GridMinorStyle: text, Zero: chartdraw.GridLine{Style: hidden},
+		YAxisSecondary: chartdraw.YAxis{ // the one on the left, in the padding
+			Style: text, Ticks: c.y.ticks, GridMajorStyle: text, GridMinorStyle: text, Zero: chartdraw.GridLine{Style: hidden},
 		},
 		Series: []chartdraw.Series{content{chart: &c}},
-	}
-	if plot.Height == 0 {
-		plot.Height = 220
 	}
 	var svg bytes.Buffer
 	err := plot.Render(chartdraw.SVG, &svg)

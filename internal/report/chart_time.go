@@ -25,10 +25,10 @@ func timeCharts(r *result.Run) []chart {
 		t.length = last + t.step
 	}
 	for _, m := range r.Marks {
-		t.bands = append(t.bands, band{m.Label, amber, t.since(m.From), t.since(m.To)})
+		t.bands = append(t.bands, band{"fault: " + m.Label, amber, t.since(m.From), t.since(m.To)})
 	}
 	if r.Breaker.Tripped {
-		t.bands = append(t.bands, band{"breaker trips", "0f172a", t.since(r.Breaker.At), t.since(r.Breaker.At)})
+		t.bands = append(t.bands, band{"breaker trips", ink, t.since(r.Breaker.At), t.since(r.Breaker.At)})
 	}
 	charts := []chart{t.load(), t.streams(), t.latency(), t.errors()}
 	for i := range charts {

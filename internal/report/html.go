@@ -2,7 +2,6 @@ package report
 
 import (
 	"bytes"
-	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -23,7 +22,7 @@ var pageFiles embed.FS
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"label": label, "upper": strings.ToUpper, "comma": humanize.Comma,
+		"label": label, "gloss": gloss, "upper": strings.ToUpper, "comma": humanize.Comma,
 	}).ParseFS(pageFiles, "page.*"))
 })
 
@@ -127,15 +126,10 @@ func newPage(r *result.Run) (p *page, err error) {
 	}
 	p.Timings, p.Others, p.Rooms = timingRows(measured(r)), otherMetricRows(measured(r)), rooms(measured(r))
 	p.Reasons, p.Findings = reasons(r), findingRows(r)
-	for _, row := range p.Timings {
-		row[0] = cmp.Or(timingNames[row[0]], row[0])
+	for _, row := range p.Timings[1:] {
+		row[0] = fmt.Sprintf("%s (%s)", gloss(row[0]), row[0])
 	}
 	return p, err
-}
-
-var timingNames = map[string]string{
-	result.TTFB: "First frame (agent_ttfb)", result.FirstText: "First text (agent_first_text)", result.Wait: "Wait for text (agent_wait)",
-	result.Gap: "Between frames (agent_gap)", result.TurnDuration: "Whole turn (agent_turn_duration)",
 }
 
 func rooms(r *result.Run) (all []room) {

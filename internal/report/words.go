@@ -64,6 +64,10 @@ func verdict(r *result.Run) string {
 		noun = "experiment"
 	}
 	switch {
+	case failed > 0 && failed == failedGoals(r):
+		return fmt.Sprintf("The agent missed %d of its %s.", failed, counted(int64(len(r.Settings.Thresholds)), "goal"))
+	case r.Result == result.Pass && len(r.Settings.Thresholds) > 0:
+		return "The agent met every goal under this load."
 	case failed > 0:
 		return fmt.Sprintf("%d of %s failed.", failed, counted(tried, noun))
 	case r.Interrupted:
@@ -76,6 +80,30 @@ func verdict(r *result.Run) string {
 		return "The one " + noun + " passed."
 	}
 	return "All " + counted(passed, noun) + " passed."
+}
+
+func failedGoals(r *result.Run) (n int64) {
+	for _, c := range r.Checks {
+		if c.Status == result.Fail && slices.ContainsFunc(r.Settings.Thresholds, func(t result.Threshold) bool { return t.String() == c.ID }) {
+			n++
+		}
+	}
+	return n
+}
+
+// metricWords say what the built-in metrics are to someone who has not read the manual.
+var metricWords = map[string]string{
+	result.Good: "share of good turns", result.Connect: "time to connect", result.TTFB: "time to the first frame",
+	result.FirstText: "time to the first text", result.Wait: "user's wait for text", result.Gap: "time between frames",
+	result.MaxGap: "longest silence in a turn", result.TurnDuration: "time of a whole turn",
+}
+
+// gloss explains a check or a row that starts with a metric's name.
+func gloss(id string) string {
+	if end := strings.IndexAny(id, ":{ "); end >= 0 {
+		id = id[:end]
+	}
+	return metricWords[id]
 }
 
 // A fact is a figure that a reader should take away.
