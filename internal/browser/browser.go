@@ -35,6 +35,9 @@ type Config struct {
 	Browsers int           // 0 means 16
 	Duration time.Duration // how long new turns are started
 	MaxTurns int           // 0 means no limit
+	Think    time.Duration // between one browser's turns; at least 100 ms
+	// Until, if set, keeps turns starting past Duration until it is closed.
+	Until <-chan struct{}
 
 	// Mix weighs the actions. Nil means every action that fits into Duration.
 	Mix Mix
@@ -116,8 +119,15 @@ func Run(ctx context.Context, c Config) (history.History, error) {
 	s := newSession(ctx, c)
 	defer s.http.CloseIdleConnections()
 
-	playing, cancel := context.WithDeadline(ctx, s.began.Add(s.Duration+s.Settle))
+	playing, cancel := context.WithCancel(ctx)
 	defer cancel()
+	go func() {
+		for s.starting() && sleep(playing, max(s.left(), retryPause)) {
+			continue
+		}
+		sleep(playing, s.Settle)
+		cancel()
+	}()
 	var browsers sync.WaitGroup
 	for id := range s.Browsers {
 		browsers.Go(func() { s.browse(playing, id) })
@@ -153,7 +163,7 @@ func newSession(ctx context.Context, c Config) *session {
 func (s *session) browse(ctx context.Context, id int) {
 	deck := s.Mix.deck()
 	random := rand.New(rand.NewPCG(s.Seed, uint64(id)))
-	for round := 0; ctx.Err() == nil && (round == 0 || s.left() > 0) && !s.hopeless(); round++ {
+	for round := 0; ctx.Err() == nil && (round == 0 || s.starting()) && !s.hopeless(); round++ {
 		// The first round deals the deck in order, so that a short run tries every action.
 		action := deck[id%len(deck)]
 		if round > 0 {
@@ -178,7 +188,7 @@ func (s *session) browse(ctx context.Context, id int) {
 			s.visits = append(s.visits, v)
 			s.mu.Unlock()
 		}
-		sleep(ctx, retryPause) // a console that refuses at once must not be hammered
+		sleep(ctx, max(s.Think, retryPause)) // a console that refuses at once must not be hammered
 	}
 }
 
@@ -189,6 +199,17 @@ func (s *session) hopeless() bool {
 
 // left is the time for which new turns are still started.
 func (s *session) left() time.Duration { return s.Duration - time.Since(s.began) }
+
+func (s *session) starting() bool {
+	select {
+	case <-s.Until:
+	default:
+		if s.Until != nil {
+			return true
+		}
+	}
+	return s.left() > 0
+}
 
 func (s *session) now() history.Millis { return history.MillisOf(time.Since(s.began)) }
 
