@@ -47,11 +47,15 @@ func (f *loadFlags) guard(config *engine.Config, mostTurns int64) error {
 		return nil
 	}
 	if mostTurns > freeTurns {
-		return usage(fmt.Errorf("this plan may send over %d turns to %s, and real turns cost tokens and can book real tickets; "+
-			"say how many you allow, such as --max-turns 2000", freeTurns, config.Client.Target()))
+		return tooCostly(config.Client.Target())
 	}
 	config.MaxTurns = freeTurns
 	return nil
+}
+
+func tooCostly(target string) error {
+	return usage(fmt.Errorf("this plan may send over %d turns to %s, and real turns cost tokens and can book real tickets; "+
+		"say how many you allow, such as --max-turns 2000", freeTurns, target))
 }
 
 // announcePlan says where the load will go and what it is, before any of it.

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"fptload/internal/engine"
-	"fptload/internal/prompts"
 	"fptload/internal/report"
 	"fptload/internal/result"
 )
@@ -16,32 +15,43 @@ type runFlags struct {
 	agent      agentFlags
 	load       loadFlags
 	shard      shardFlags
+	script     scriptFlags
 	output     outputFlags
 	plan       engine.Plan
 	warmup     time.Duration
 	thresholds []string
 	noRecord   bool
+	list       bool
 }
 
 func newRunCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run",
+		Use:   "run [SCRIPT|NAME]",
 		Short: "Put load on an agent, and judge every stream as the Console would",
 		Long: `Put load on an agent, and judge every stream as the Console would. With no --url
 it uses the built-in fake agent.
 
+The load comes from flags, from a JavaScript or TypeScript SCRIPT in k6's dialect
+(see fptload init), or from a shipped scenario by NAME (see --list). --vus, --rate,
+--duration and --iterations outrank a script's options.
+
 'agent_good: rate>=0.99' applies unless a threshold names agent_good.`,
 		Example: `  fptload run --vus 50 --duration 1m --think 2s..8s
   fptload run --url https://agent.example.com/fpt --rate 5 --duration 5m --max-turns 1500 \
-    --threshold 'agent_wait: p(95)<3000'`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+    --threshold 'agent_wait: p(95)<3000'
+  fptload run --prompts chats.csv --vus 10 --iterations 100
+  fptload run spike -e RATE=2 -e PEAK=40
+  fptload run script.js`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
 	}
 	shapeFlags(cmd, &f.plan)
 	conversationFlags(cmd, &f.plan)
 	cmd.Flags().Var(durationValue(&f.warmup, 0), "warmup", "run this long first, outside the statistics")
 	cmd.Flags().BoolVar(&f.noRecord, "no-record", false, "keep no recordings of failed turns, and so never listen on past a timeout")
+	cmd.Flags().BoolVar(&f.list, "list", false, "list the shipped scenarios and their sizes")
+	f.script.add(cmd)
 	thresholdFlag(cmd, &f.thresholds)
 	f.agent.add(cmd)
 	f.load.add(cmd)
@@ -50,7 +60,24 @@ it uses the built-in fake agent.
 	return cmd
 }
 
-func (f *runFlags) run(cmd *cobra.Command) error {
+func (f *runFlags) run(cmd *cobra.Command, args []string) error {
+	if f.list {
+		listScenarios(cmd.OutOrStdout())
+		return nil
+	}
+	s, err := f.script.load(cmd, args)
+	if err != nil {
+		return err
+	}
+	if f.plan.Prompts, err = f.script.readPrompts(cmd); err != nil {
+		return err
+	}
+	fromFlags := s == nil
+	if s != nil {
+		if fromFlags, err = f.loadFromFlags(cmd, s); err != nil {
+			return err
+		}
+	}
 	if err := checkPlan(&f.plan, f.warmup); err != nil {
 		return err
 	}
@@ -64,13 +91,19 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	config.Warmup, config.Record = f.warmup, !f.noRecord
+	if s != nil {
+		return f.runScript(cmd, s, fromFlags, target, config)
+	}
+	return f.runPlan(cmd, target, config)
+}
+
+func (f *runFlags) runPlan(cmd *cobra.Command, target *target, config engine.Config) error {
 	if err := f.load.guard(&config, f.plan.MostTurns(config, freeTurns)); err != nil {
 		return err
 	}
 	if err := f.shard.apply(cmd, &config); err != nil {
 		return err
 	}
-	f.plan.Prompts = prompts.Builtin(config.Seed)
 	e := engine.New(config)
 	if err := watchThresholds(e.Collector, f.thresholds); err != nil {
 		return err

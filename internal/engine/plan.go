@@ -65,7 +65,8 @@ func (p *Plan) iterations() int64 {
 	return p.Iterations
 }
 
-func (p *Plan) executor(config *Config) load.Executor {
+// Executor is the plan's load, whatever its users do.
+func (p *Plan) Executor(config *Config) load.Executor {
 	length := load.Forever
 	if p.Duration > 0 {
 		length = config.Warmup + p.Duration
@@ -117,7 +118,7 @@ func (p *Plan) MostTurns(config Config, limit int64) int64 {
 	if p.answers() {
 		each *= 1 + maxResumes
 	}
-	return p.executor(&config).MostIterations(limit) * each
+	return p.Executor(&config).MostIterations(limit) * each
 }
 
 // String describes the plan in a line.
@@ -163,7 +164,7 @@ func (e *Engine) RunPlan(ctx context.Context, plan Plan) *result.Run {
 	e.With(func(r *result.Run) { r.Settings.Plan = plan.String() })
 	user := &planUser{engine: e, plan: &plan, tags: result.Tags{"scenario": "default"}}
 	_ = e.Run(ctx, load.Scenario{ // only NewUser can fail
-		Name: "default", Executor: plan.executor(&e.config), GracefulStop: cmp.Or(plan.GracefulStop, DefaultGracefulStop),
+		Name: "default", Executor: plan.Executor(&e.config), GracefulStop: cmp.Or(plan.GracefulStop, DefaultGracefulStop),
 		NewUser: func(int) (load.User, error) { return user, nil },
 	})
 	return e.Finish(ctx)

@@ -89,7 +89,7 @@ func (c Closed) execute(x *execution) {
 		owed = (c.Iterations - x.index + r.stride - 1) / r.stride
 	}
 	if left := owed - r.taken.Load(); left > 0 && !x.stopped() {
-		x.runner.OnDropped(time.Now(), left)
+		x.dropped(time.Now(), left)
 	}
 }
 
@@ -101,14 +101,14 @@ func (r *closedRun) drive(id int, user User) {
 		if now := time.Now(); i > 0 && now.After(planned) { // still busy from the shift before, which is no lag of ours
 			planned = now
 		}
-		if !Sleep(r.waiting.Done(), time.Until(planned)) || !r.work(user, shifts[i:], planned, &done) {
+		if !Sleep(r.waiting.Done(), time.Until(planned)) || !r.work(id, user, shifts[i:], planned, &done) {
 			return
 		}
 	}
 }
 
 // work runs the first of shifts, and reports whether there are iterations left.
-func (r *closedRun) work(user User, shifts []shift, planned time.Time, done *int64) bool {
+func (r *closedRun) work(id int, user User, shifts []shift, planned time.Time, done *int64) bool {
 	ctx, end := r.ctx, r.start.Add(shifts[0].to)
 	for len(shifts) > 1 && shifts[1].from <= shifts[0].to+r.GracefulRampDown { // wanted again before its grace is over
 		shifts = shifts[1:]
@@ -123,12 +123,15 @@ func (r *closedRun) work(user User, shifts []shift, planned time.Time, done *int
 			return false
 		}
 		number := (r.taken.Add(1)-1)*r.stride + r.index
+		if r.PerUser > 0 { // shards may have unequal users, so only this numbers them 0 to the total with no hole
+			number = *done*int64(r.ready()) + int64(id-1)
+		}
 		if r.Iterations > 0 && number >= r.Iterations {
 			r.noneLeft()
 			return false
 		}
 		*done++
-		user.Iterate(ctx, Iteration{Number: number, Planned: planned, Stopping: r.stopping.Done()})
+		user.Iterate(ctx, Iteration{Number: number, Planned: planned, Start: r.start, Stopping: r.stopping.Done()})
 	}
 	return true
 }

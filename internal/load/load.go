@@ -24,6 +24,8 @@ type Iteration struct {
 	Number int64
 	// Planned is when it should have started.
 	Planned time.Time
+	// Start is when its scenario did.
+	Start time.Time
 	// Stopping is closed when the scenario starts no more iterations.
 	Stopping <-chan struct{}
 }
@@ -38,6 +40,8 @@ type Scenario struct {
 	GracefulStop time.Duration
 	// NewUser makes user id, counted from 1 within the scenario over all shards. It may be called concurrently.
 	NewUser func(id int) (User, error)
+	// OnDropped, if set, hears what the Runner's does, for this scenario alone.
+	OnDropped func(planned time.Time, n int64)
 }
 
 // Executor is Closed or Open.
@@ -129,6 +133,13 @@ func (x *execution) run(parent context.Context) {
 		cut()
 	}()
 	x.Executor.execute(x)
+}
+
+func (x *execution) dropped(planned time.Time, n int64) {
+	x.runner.OnDropped(planned, n)
+	if x.OnDropped != nil {
+		x.OnDropped(planned, n)
+	}
 }
 
 // stopped reports whether the run was ended from outside, rather than by the scenario's own time.

@@ -78,7 +78,7 @@ func (o Open) execute(x *execution) {
 		}
 		user, id := free.take(), x.userID(made)
 		if x.ctx.Err() != nil || user == nil && made > 0 && id > o.MaxUsers {
-			x.runner.OnDropped(planned, 1)
+			x.dropped(planned, 1)
 			continue
 		}
 		if user == nil {
@@ -93,7 +93,7 @@ func (o Open) execute(x *execution) {
 				x.abort(err)
 				return
 			}
-			user.Iterate(x.ctx, Iteration{Number: n, Planned: planned, Stopping: x.stopping.Done()})
+			user.Iterate(x.ctx, Iteration{Number: n, Planned: planned, Start: x.start, Stopping: x.stopping.Done()})
 			free.put(user)
 		})
 	}

@@ -1,0 +1,180 @@
+package script
+
+import (
+	"context"
+	"encoding/base64"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"fptload/internal/input"
+	"fptload/internal/input/js"
+	"fptload/internal/load"
+	"fptload/internal/plain"
+)
+
+const (
+	maxOpened = 256 << 20
+	maxTimers = 10_000
+	// carriedFiles is the global in which a Bundle holds the files that it opens, in base64.
+	carriedFiles = "__FPTLOAD_FILES_1"
+)
+
+func (u *user) setGlobals() {
+	console := js.NewObject(u.rt)
+	for _, level := range []string{"log", "info", "debug", "warn", "error"} {
+		console.With(level, func(call goja.FunctionCall) goja.Value {
+			words := make([]string, len(call.Arguments))
+			for i, argument := range call.Arguments {
+				words[i] = u.show(argument)
+			}
+			u.script.print(level + strings.Repeat(" ", 8-len(level)) + plain.Text(u.redact(strings.Join(words, " "))))
+			return goja.Undefined()
+		})
+	}
+	js.Extend(u.rt, u.rt.GlobalObject()).With("console", console.Object).With("open", u.open).
+		With("__ENV", u.rt.NewDynamicObject(u.env)).With("__VU", u.id).WithGetter("__ITER", func() int64 { return u.done }).
+		With("setTimeout", u.setTimeout).With("clearTimeout", u.clearTimeout)
+}
+
+// show prints an object as JSON where it can, and anything else as JavaScript does.
+func (u *user) show(value goja.Value) (text string) {
+	if object, ok := value.(*goja.Object); ok && object.ClassName() != "Error" {
+		_ = u.rt.Try(func() { text = js.Named(u.rt, "value", value).JSON() }) // it throws on a cycle
+	}
+	if text == "" {
+		return value.String()
+	}
+	return text
+}
+
+func (u *user) open(call goja.FunctionCall) goja.Value {
+	u.onlyInInit("open()")
+	given := js.Named(u.rt, "open", call.Argument(0))
+	path := given.Text()
+	data, known := u.script.files[path]
+	if !known {
+		// So every user reads the same bytes, and a Bundle misses none.
+		if u.session != nil {
+			given.Fail("%s was not opened when __VU was 0; every user must open the same files", path)
+		}
+		var err error
+		data, err = u.read(path)
+		given.Must(err)
+		u.script.files[path] = data
+	}
+	if js.Named(u.rt, "open", call.Argument(1)).TextOr("") == "b" {
+		return u.rt.ToValue(u.rt.NewArrayBuffer(slices.Clone(data)))
+	}
+	text, decoded := u.script.texts[path]
+	if !decoded {
+		var err error
+		text, err = input.Text(path, data)
+		if given.Must(err); u.session == nil {
+			u.script.texts[path] = text
+		}
+	}
+	return u.rt.ToValue(text)
+}
+
+func (u *user) read(path string) ([]byte, error) {
+	if carried := js.Named(u.rt, carriedFiles, u.rt.Get(carriedFiles)).Get(path); carried.Given() {
+		return base64.StdEncoding.DecodeString(carried.Text())
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(u.script.dir, path)
+	}
+	return input.ReadBytes(path, maxOpened)
+}
+
+// env is __ENV. Its layers are shared, so that a large environment costs a user nothing; a later one wins.
+type env struct {
+	rt     *goja.Runtime
+	layers []map[string]string
+	own    map[string]string
+}
+
+func (e *env) Get(key string) goja.Value {
+	if value, set := e.own[key]; set {
+		return e.rt.ToValue(value)
+	}
+	for _, layer := range slices.Backward(e.layers) {
+		if value, set := layer[key]; set {
+			return e.rt.ToValue(value)
+		}
+	}
+	return nil
+}
+
+func (e *env) Set(key string, value goja.Value) bool {
+	if e.own == nil {
+		e.own = map[string]string{}
+	}
+	e.own[key] = value.String()
+	return true
+}
+
+func (e *env) Has(key string) bool { return e.Get(key) != nil }
+func (e *env) Delete(string) bool  { return false }
+
+func (e *env) Keys() []string {
+	keys := slices.Collect(maps.Keys(e.own))
+	for _, layer := range e.layers {
+		keys = slices.AppendSeq(keys, maps.Keys(layer))
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// timers are those of setTimeout. A call ends when it has none left.
+type timers struct {
+	pending []timer
+	lastID  int64
+}
+
+type timer struct {
+	id   int64
+	due  time.Time
+	fire func()
+}
+
+func (u *user) setTimeout(call goja.FunctionCall) goja.Value {
+	u.running("setTimeout()")
+	callback := js.Named(u.rt, "setTimeout", call.Argument(0)).Func()
+	delay := js.Named(u.rt, "setTimeout", call.Argument(1)).DurationOr(0, 0)
+	if len(u.timers.pending) == maxTimers {
+		js.Throw(u.rt, "setTimeout: over %d timers are waiting", maxTimers)
+	}
+	arguments := slices.Clone(call.Arguments[min(2, len(call.Arguments)):])
+	u.timers.lastID++
+	u.timers.pending = append(u.timers.pending, timer{u.timers.lastID, time.Now().Add(delay), func() { callback(arguments...) }})
+	return u.rt.ToValue(u.timers.lastID)
+}
+
+func (u *user) clearTimeout(call goja.FunctionCall) goja.Value {
+	u.timers.remove(call.Argument(0).ToInteger())
+	return goja.Undefined()
+}
+
+func (t *timers) remove(id int64) {
+	t.pending = slices.DeleteFunc(t.pending, func(other timer) bool { return other.id == id })
+}
+
+func (u *user) fireTimer() {
+	next := slices.MinFunc(u.timers.pending, func(a, b timer) int { return a.due.Compare(b.due) })
+	u.timers.remove(next.id)
+	u.sleepUntil(next.due)
+	next.fire()
+}
+
+// sleepUntil charges waking late to the next turn, as a late start is.
+func (u *user) sleepUntil(due time.Time) {
+	if wait := time.Until(due); wait > 0 {
+		u.Wait(func(ctx context.Context) { load.Sleep(ctx.Done(), wait) })
+		u.late = max(u.late, time.Since(due))
+	}
+}

@@ -1,0 +1,109 @@
+package script
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"fptload/internal/input/js"
+	"fptload/internal/plain"
+	"fptload/internal/result"
+)
+
+// info is a read-only object of k6/execution. Its fields are shared by all users, and worked out at each read.
+type info struct {
+	user   *user
+	fields fields
+	// guard throws where the object means nothing.
+	guard func()
+}
+
+type fields map[string]func(u *user) goja.Value
+
+func field[T string | int | int64 | float64](get func(u *user) T) func(*user) goja.Value {
+	return func(u *user) goja.Value { return u.rt.ToValue(get(u)) }
+}
+
+func (i info) Has(key string) bool       { return i.fields[key] != nil }
+func (i info) Keys() []string            { return slices.Sorted(maps.Keys(i.fields)) }
+func (info) Set(string, goja.Value) bool { return false }
+func (info) Delete(string) bool          { return false }
+
+func (i info) Get(key string) goja.Value {
+	if !i.Has(key) {
+		return nil
+	}
+	i.guard()
+	return i.fields[key](i.user)
+}
+
+var scenarioFields = fields{
+	"name":                field(func(u *user) string { return u.scenario.Name }),
+	"executor":            field(func(u *user) string { return u.scenario.kind }),
+	"startTime":           field(func(u *user) int64 { return u.iteration.Start.UnixMilli() }),
+	"iterationInInstance": field(func(u *user) int64 { return u.local }),
+	"iterationInTest":     field(func(u *user) int64 { return u.iteration.Number }),
+	"progress": field(func(u *user) float64 {
+		select {
+		case <-u.iteration.Stopping:
+			return 1
+		default:
+			return u.scenario.progress(time.Since(u.iteration.Start), u.iteration.Number)
+		}
+	}),
+}
+
+func scenarioInfo(u *user) goja.Value {
+	return u.rt.NewDynamicObject(info{u, scenarioFields, func() {
+		if u.engine == nil || u.scenario == nil {
+			js.Throw(u.rt, "exec.scenario is known only in an iteration")
+		}
+	}})
+}
+
+var userFields = fields{
+	"idInTest":            field(func(u *user) int { return u.id }),
+	"idInInstance":        field(func(u *user) int64 { return u.localID }),
+	"iterationInScenario": field(func(u *user) int64 { return u.done }),
+	"iterationInInstance": field(func(u *user) int64 { return u.done }),
+}
+
+func userInfo(u *user) goja.Value { return u.rt.NewDynamicObject(info{u, userFields, func() {}}) }
+
+var instanceFields = fields{
+	"vusActive":              field(func(u *user) int64 { return u.session.active.Load() }),
+	"vusInitialized":         field(func(u *user) int64 { return u.session.made.Load() }),
+	"iterationsCompleted":    field(func(u *user) int64 { return u.session.completed.Load() }),
+	"iterationsInterrupted":  field(func(u *user) int64 { return u.session.cut.Load() }),
+	"currentTestRunDuration": field(func(u *user) float64 { return millisSince(u.session.began) }),
+}
+
+func instanceInfo(u *user) goja.Value {
+	return u.rt.NewDynamicObject(info{u, instanceFields, func() { u.running("exec.instance") }})
+}
+
+var testFields = fields{
+	"abort": function((*user).abort),
+	"options": func(u *user) goja.Value {
+		options, _ := js.Parse(u.rt, []byte(cmp.Or(u.script.json, "{}")))
+		return options
+	},
+}
+
+func testInfo(u *user) goja.Value { return u.rt.NewDynamicObject(info{u, testFields, func() {}}) }
+
+func (u *user) abort(call goja.FunctionCall) goja.Value {
+	detail := "stopped by exec.test.abort()"
+	if !goja.IsUndefined(call.Argument(0)) {
+		detail += ": " + plain.Excerpt(u.redact(u.show(call.Argument(0))), 400)
+	}
+	if u.engine == nil {
+		js.Throw(u.rt, "%s", detail)
+	}
+	u.engine.Abort(result.Check{ID: "aborted", Status: result.Fail, Detail: detail})
+	u.halt()
+	return nil
+}

@@ -1,0 +1,100 @@
+package script
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"fptload/internal/input/js"
+	"fptload/internal/result"
+)
+
+// groupSeparator comes before each name in the tag of a group.
+const groupSeparator = "::"
+
+func errGroupTag(value string) error {
+	return fmt.Errorf("a group's tag starts with %s, so write {group:%s%s}", groupSeparator, groupSeparator, value)
+}
+
+func (u *user) check(call goja.FunctionCall) goja.Value {
+	u.running("check()")
+	conditions, tags := js.Named(u.rt, "check", call.Argument(1)), u.Tags(js.Named(u.rt, "tags", call.Argument(2)))
+	if !conditions.Given() {
+		conditions.Fail("give a value and its conditions, as in check(turn, { good: (t) => t.good })")
+	}
+	all := true
+	for _, name := range conditions.Keys() {
+		all = u.checkOne(conditions.Get(name), call.Argument(0), withTag(tags, "check", name)) && all
+	}
+	return u.rt.ToValue(all)
+}
+
+func (u *user) checkOne(condition js.Value, subject goja.Value, tags result.Tags) (passed bool) {
+	outcome := condition.Raw
+	if callable, ok := goja.AssertFunction(outcome); ok {
+		var err error
+		if outcome, err = callable(goja.Undefined(), subject); err != nil {
+			if u.ctx.Err() == nil {
+				u.countCheck(false, tags)
+			}
+			panic(err)
+		}
+	}
+	if isPromise(outcome) { // which is truthy, whatever it comes to
+		condition.Fail("a condition cannot be async")
+	}
+	passed = outcome != nil && outcome.ToBoolean()
+	u.countCheck(passed, tags)
+	return passed
+}
+
+func (u *user) countCheck(passed bool, tags result.Tags) {
+	if u.measure(checksMetric, oneIf(passed), tags) {
+		u.session.checks.count(tags["check"], passed)
+	}
+}
+
+func (u *user) group(call goja.FunctionCall) goja.Value {
+	u.running("group()")
+	name, body := js.Named(u.rt, "group", call.Argument(0)), js.Named(u.rt, "group", call.Argument(1))
+	if strings.Contains(name.Text(), groupSeparator) {
+		name.Fail("a name cannot hold %q", groupSeparator)
+	}
+	outer, began := u.tags, time.Now()
+	defer func() { u.tags = outer }()
+	u.tags = withTag(outer, "group", outer["group"]+groupSeparator+name.Text())
+	value := body.Func()()
+	if isPromise(value) { // what follows its first await would lose the tag
+		body.Fail("its function cannot be async")
+	}
+	u.measure(groupDuration, millisSince(began), u.tags)
+	return value
+}
+
+func (u *user) sleep(call goja.FunctionCall) goja.Value {
+	u.running("sleep()")
+	given := js.Named(u.rt, "sleep", call.Argument(0))
+	// Pacing, as in sleep(5 - elapsed), goes below zero when the agent is slow.
+	seconds := given.Number(-js.Year.Seconds(), js.Year.Seconds())
+	u.sleepUntil(time.Now().Add(time.Duration(seconds * float64(time.Second))))
+	return goja.Undefined()
+}
+
+func (u *user) fail(call goja.FunctionCall) goja.Value {
+	message := "fail() was called"
+	if !goja.IsUndefined(call.Argument(0)) {
+		message = u.show(call.Argument(0))
+	}
+	js.Throw(u.rt, "%s", message)
+	return nil
+}
+
+// randomSeed is the only way to fix Math.random. --seed does not, because scripts make ids with it (Q5).
+func (u *user) randomSeed(call goja.FunctionCall) goja.Value {
+	seed := js.Named(u.rt, "randomSeed", call.Argument(0)).Count(-1<<53, 1<<53)
+	u.rt.SetRandSource(rand.New(rand.NewPCG(uint64(seed), 0)).Float64)
+	return goja.Undefined()
+}

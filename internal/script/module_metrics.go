@@ -1,0 +1,127 @@
+package script
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"fptload/internal/contract"
+	"fptload/internal/input/js"
+	"fptload/internal/plain"
+	"fptload/internal/result"
+)
+
+type metric struct {
+	name   string
+	kind   result.Kind
+	isTime bool
+}
+
+// The metrics that every script has, besides those of turns.
+const (
+	checksMetric      = "checks"
+	iterationsMetric  = "iterations"
+	iterationDuration = "iteration_duration"
+	droppedIterations = "dropped_iterations"
+	groupDuration     = "group_duration"
+	httpRequests      = "http_reqs"
+	httpDuration      = "http_req_duration"
+	httpFailed        = "http_req_failed"
+	sseEvents         = "sse_event"
+)
+
+var builtinMetrics = []metric{
+	{checksMetric, result.Rate, false}, {iterationsMetric, result.Counter, false}, {iterationDuration, result.Trend, true},
+	{droppedIterations, result.Counter, false}, {groupDuration, result.Trend, true}, {httpRequests, result.Counter, false},
+	{httpDuration, result.Trend, true}, {httpFailed, result.Rate, false}, {sseEvents, result.Counter, false},
+}
+
+func metricClass(kind result.Kind) func(*user) goja.Value {
+	return func(u *user) goja.Value {
+		return u.rt.ToValue(func(call goja.ConstructorCall) *goja.Object {
+			u.onlyInInit("making a metric")
+			name := js.Named(u.rt, "metric", call.Argument(0))
+			m := metric{name.Text(), kind, call.Argument(1).ToBoolean()}
+			u.declare(m, name)
+			return js.Extend(u.rt, call.This).With("name", m.name).With("add", func(call goja.FunctionCall) goja.Value {
+				u.running(m.name + ".add()")
+				value := math.NaN() // which is left out with a warning, where null or '' would pass for 0
+				if given := js.Named(u.rt, m.name, call.Argument(0)); given.Given() && given.Raw.String() != "" {
+					value = given.Raw.ToFloat()
+				}
+				u.measure(m.name, value, u.Tags(js.Named(u.rt, "tags", call.Argument(1))))
+				return u.rt.ToValue(!math.IsNaN(value))
+			}).Object
+		})
+	}
+}
+
+func (u *user) declare(m metric, name js.Value) {
+	s := u.script
+	switch {
+	case slices.ContainsFunc(builtinMetrics, func(other metric) bool { return other.name == m.name }):
+		name.Fail("%q is built in; pick another name", m.name)
+	case slices.Contains(s.metrics, m):
+	case u.session != nil:
+		name.Fail("%q was not made when __VU was 0; every user must make the same metrics", m.name)
+	default:
+		trial := result.NewCollector(result.NewRun("", ""))
+		name.Must(s.Declare(trial))
+		name.Must(trial.Declare(m.name, m.kind, m.isTime))
+		s.metrics = append(s.metrics, m)
+	}
+}
+
+// measure records a sample, and reports false in the warm-up, which has none.
+func (u *user) measure(name string, value float64, tags result.Tags) bool {
+	if u.engine.WarmingUp(time.Now()) {
+		return false
+	}
+	u.engine.Add(name, value, tags)
+	return true
+}
+
+func oneIf(truth bool) float64 {
+	if truth {
+		return 1
+	}
+	return 0
+}
+
+func millisSince(began time.Time) float64 { return contract.Span(time.Since(began)).Millis() }
+
+// longestTag bounds what one tag can add to a summary. The collector bounds how many there are.
+const longestTag = 200
+
+func clipTag(text string) string {
+	if len(text) <= longestTag {
+		return text
+	}
+	return plain.Excerpt(text, longestTag)
+}
+
+func withTag(tags result.Tags, name, value string) result.Tags {
+	all := make(result.Tags, len(tags)+1)
+	maps.Copy(all, tags)
+	all[clipTag(name)] = clipTag(value)
+	return all
+}
+
+func readTags(tags result.Tags, v js.Value) result.Tags {
+	given := v.Strings()
+	if given == nil {
+		return tags
+	}
+	all := result.Tags{}
+	maps.Copy(all, tags)
+	for name, value := range given {
+		all[clipTag(name)] = clipTag(value)
+	}
+	return all
+}
+
+// Tags implements fptagent.Host.
+func (u *user) Tags(v js.Value) result.Tags { return readTags(u.tags, v) }

@@ -1,0 +1,172 @@
+package script
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"fptload/internal/engine"
+	"fptload/internal/input"
+	"fptload/internal/input/js"
+	"fptload/internal/result"
+)
+
+// Options are a script's `options`.
+type Options struct {
+	// Scenarios are empty when the script says nothing of its load.
+	Scenarios  []Scenario
+	Thresholds []result.Threshold
+	// VUs, Duration and Iterations are the shortcuts, or zero.
+	VUs        int
+	Duration   time.Duration
+	Iterations int64
+
+	tags                          result.Tags
+	setupTimeout, teardownTimeout time.Duration
+	trendStats                    []string
+	shortcut                      bool
+	json                          string
+}
+
+const (
+	mostIterations = 1 << 50
+	mostScenarios  = 100
+	mostGoals      = 100
+)
+
+// Shortcut reports whether VUs, Duration and Iterations say all there is of the load.
+func (o *Options) Shortcut() bool { return o.shortcut }
+
+// optionFlags are options of the dialect that are flags here.
+var optionFlags = map[string]string{"insecureSkipTLSVerify": "--insecure", "noConnectionReuse": "--no-reuse", "tlsAuth": "--cert and --key", "userAgent": "-H"}
+
+var trendStat = regexp.MustCompile(`^(avg|min|med|max|count|p\((100|\d\d?(\.\d+)?)\))$`)
+
+func (s *Script) readOptions(v js.Value) {
+	for _, key := range v.Keys() {
+		if flag := optionFlags[key]; flag != "" {
+			v.Get(key).Fail("this is not an option here; use %s", flag)
+		}
+	}
+	v.Only("vus", "duration", "iterations", "stages", "scenarios", "thresholds", "tags", "setupTimeout", "teardownTimeout", "summaryTrendStats")
+	s.VUs = int(v.Get("vus").CountOr(0, 1, engine.MostUsers))
+	s.Duration, s.Iterations = v.Get("duration").DurationOr(0, 1), v.Get("iterations").CountOr(0, 1, mostIterations)
+	s.tags, s.json = readTags(nil, v.Get("tags")), v.JSON()
+	s.setupTimeout, s.teardownTimeout = v.Get("setupTimeout").DurationOr(time.Minute, 1), v.Get("teardownTimeout").DurationOr(time.Minute, 1)
+	s.trendStats = []string{"avg", "min", "med", "max", "p(90)", "p(95)", "p(99)", "count"}
+	if stats := v.Get("summaryTrendStats"); stats.Given() {
+		s.trendStats = nil
+		for _, item := range stats.Items(mostGoals) {
+			if !trendStat.MatchString(item.Text()) {
+				item.Fail("%.40q is none of avg, min, med, max, count and p(N)", item.Text())
+			}
+			s.trendStats = append(s.trendStats, item.Text())
+		}
+	}
+	s.readScenarios(v)
+	s.readThresholds(v.Get("thresholds"))
+}
+
+func (s *Script) readScenarios(options js.Value) {
+	scenarios, stages := options.Get("scenarios"), options.Get("stages")
+	for _, key := range []string{"vus", "duration", "iterations", "stages"} {
+		shortcut := options.Get(key)
+		switch {
+		case !shortcut.Given():
+		case scenarios.Given():
+			shortcut.Fail("it cannot stand beside scenarios; put it inside one")
+		case stages.Given() && (key == "duration" || key == "iterations"):
+			shortcut.Fail("it cannot stand beside stages, which give the run its length")
+		}
+	}
+	only := defaultScenario()
+	s.shortcut = !scenarios.Given() && !stages.Given()
+	switch vus := max(s.VUs, 1); {
+	case scenarios.Given():
+		s.readNamedScenarios(scenarios)
+		return
+	case stages.Given():
+		only.rampingVUs(vus, stages, engine.DefaultGracefulStop)
+	case s.Iterations > 0 && s.Duration > 0:
+		only.sharedIterations(vus, s.Iterations, s.Duration)
+	case s.Iterations > 0:
+		only.sharedIterations(vus, s.Iterations, defaultMaxDuration)
+	case s.Duration > 0:
+		only.constantVUs(vus, s.Duration)
+	case s.VUs > 0:
+		only.perVUIterations(vus, 1, defaultMaxDuration)
+	default:
+		return
+	}
+	if s.has("default") { // or else Load says so
+		s.Scenarios = []Scenario{only}
+	}
+}
+
+var scenarioName = regexp.MustCompile(`^[\w-]{1,100}$`)
+
+func (s *Script) readNamedScenarios(v js.Value) {
+	names := v.Keys()
+	if len(names) == 0 || len(names) > mostScenarios {
+		v.Fail("give from 1 to %d scenarios", mostScenarios)
+	}
+	users := 0
+	for _, name := range names {
+		given := v.Get(name)
+		if !scenarioName.MatchString(name) {
+			given.Fail("a scenario's name has only letters, digits, _ and -")
+		}
+		scenario := readScenario(name, given)
+		if !s.has(scenario.exec) {
+			given.Get("exec").Fail("the script exports no function %.100q", scenario.exec)
+		}
+		if users += scenario.users(); users > engine.MostUsers {
+			given.Fail("the scenarios have over %d users in all", engine.MostUsers)
+		}
+		s.Scenarios = append(s.Scenarios, scenario)
+	}
+}
+
+// readThresholds tries each on a run that has the script's metrics, so that a wrong one is refused with its line.
+func (s *Script) readThresholds(v js.Value) {
+	trial := result.NewCollector(result.NewRun("", ""))
+	v.Must(s.Declare(trial))
+	for _, series := range v.Keys() {
+		given := v.Get(series)
+		goals := []js.Value{given}
+		if given.IsArray() {
+			goals = given.Items(mostGoals)
+		}
+		for _, goal := range goals {
+			text := goal
+			if goal.IsObject() {
+				text = goal.Only("threshold", "abortOnFail", "delayAbortEval").Get("threshold")
+			}
+			threshold, err := result.ParseThreshold(series + ": " + text.Text())
+			given.Must(err)
+			given.Must(trial.Watch(threshold))
+			given.Must(s.CheckTags(threshold))
+			threshold.AbortOnFail, threshold.AbortDelay = goal.Get("abortOnFail").Bool(), goal.Get("delayAbortEval").DurationOr(0, 0)
+			s.Thresholds = append(s.Thresholds, threshold)
+		}
+	}
+}
+
+// CheckTags refuses a scenario or a group that no sample can carry, whose count would stay zero and pass.
+func (s *Script) CheckTags(t result.Threshold) error {
+	names := []string{"default"}
+	for _, scenario := range s.Scenarios {
+		names = append(names, scenario.Name)
+	}
+	_, tags, _ := strings.Cut(strings.TrimSuffix(t.Series(), "}"), "{")
+	for pair := range strings.SplitSeq(tags, ",") {
+		switch name, value, _ := strings.Cut(pair, ":"); {
+		case name == "scenario" && !slices.Contains(names, value):
+			return input.Unknown("scenario", value, names)
+		case name == "group" && !strings.HasPrefix(value, groupSeparator):
+			return errGroupTag(value)
+		}
+	}
+	return nil
+}

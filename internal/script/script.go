@@ -1,0 +1,119 @@
+// Package script runs scripts in k6's dialect: esbuild joins their files, and each
+// user gets a goja runtime with our own k6 modules. Turns go through the same engine
+// as those of a run with flags alone. docs/scripting.md is the manual.
+//
+// Load checks a script and sends nothing. Start gives a Session, whose Run plays the
+// script's scenarios on an engine.
+package script
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"fptload/internal/client"
+	"fptload/internal/input/js"
+	"fptload/internal/result"
+)
+
+// Config says which script to load.
+type Config struct {
+	// Path is the file. If Text is set it only names the script.
+	Path string
+	Text string
+	// Env is __ENV.
+	Env map[string]string
+	// Log gets the console's lines, and each exception once.
+	Log io.Writer
+}
+
+// Script is a compiled script, with what its init code declared. It does not change after Load.
+type Script struct {
+	Name string
+	Options
+
+	dir, text string
+	env       map[string]string
+	program   *goja.Program
+	sources   []source
+	functions []string
+	metrics   []metric
+	agents    []client.Config
+	files     map[string][]byte
+	texts     map[string]string // of files, decoded once for all users
+	shared    map[string][][]byte
+
+	logging sync.Mutex
+	log     io.Writer
+}
+
+// initTimeout bounds the init code of one user.
+const initTimeout = 30 * time.Second
+
+// Load compiles a script, runs its init code once as user 0, and checks its options.
+// Its errors are the script's, and name the file and the line.
+func Load(ctx context.Context, config Config) (_ *Script, err error) {
+	s := &Script{
+		Name: config.Path, dir: filepath.Dir(config.Path), text: config.Text, env: config.Env, log: cmp.Or(config.Log, io.Discard),
+		metrics: slices.Clone(builtinMetrics), files: map[string][]byte{}, texts: map[string]string{}, shared: map[string][][]byte{},
+	}
+	if s.text == "" {
+		if s.text, err = readSource(config.Path); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.compile(); err != nil {
+		return nil, err
+	}
+	first := newUser(s, nil, 0)
+	if err := first.init(ctx); err != nil {
+		return nil, err
+	}
+	err = first.callWithin(ctx, "the options", initTimeout, func() {
+		for _, name := range first.exports.Keys() {
+			if _, callable := goja.AssertFunction(first.exports.Get(name)); callable {
+				s.functions = append(s.functions, name)
+			}
+		}
+		s.readOptions(js.Named(first.rt, "options", first.exports.Get("options")))
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(s.Scenarios) == 0 && !s.has("default") {
+		return nil, noFunction(s.Name, "default")
+	}
+	return s, nil
+}
+
+func (s *Script) has(function string) bool { return slices.Contains(s.functions, function) }
+
+// Mentions reports whether the script's text holds a word, such as the name of a variable.
+func (s *Script) Mentions(word string) bool {
+	return slices.ContainsFunc(s.sources, func(src source) bool {
+		return slices.ContainsFunc(src.lines, func(line string) bool { return strings.Contains(line, word) })
+	})
+}
+
+// Declare gives a run the script's metrics, but not its Thresholds.
+func (s *Script) Declare(c *result.Collector) error {
+	for _, m := range s.metrics {
+		if err := c.Declare(m.name, m.kind, m.isTime); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Script) print(line string) {
+	s.logging.Lock()
+	defer s.logging.Unlock()
+	_, _ = io.WriteString(s.log, line+"\n") // a log that is gone must not stop the load
+}

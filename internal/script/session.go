@@ -1,0 +1,248 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"fptload/internal/client"
+	"fptload/internal/engine"
+	"fptload/internal/input/js"
+	"fptload/internal/load"
+	"fptload/internal/plain"
+	"fptload/internal/prompts"
+	"fptload/internal/result"
+)
+
+// Host is what the command line gives a script.
+type Host struct {
+	// Client is the agent of `new Agent()`, and Builtin says that it is our own fake.
+	Client  *client.Client
+	Builtin bool
+	Prompts *prompts.Set
+	// Allow, if set, is the cost guard. It is asked about each agent off loopback, and
+	// those that it allows share FreeTurns.
+	Allow     func(target string) error
+	FreeTurns int64
+}
+
+// Session is a script at work, from its setup to its teardown. Between those it may
+// play on several engines, one after another, each of which has had Declare.
+type Session struct {
+	script   *Script
+	host     Host
+	web      *http.Transport
+	began    time.Time
+	declared []string
+	data     []byte // the JSON of setup's result
+	checks   checkCounts
+
+	made, active, completed, cut, paid atomic.Int64
+	prompted                           atomic.Bool
+
+	mu      sync.Mutex
+	clients map[agentKey]*client.Client
+	reached []string
+	refusal error
+	thrown  map[string]string // the first message, by place
+}
+
+// Start sends nothing. Its error is that of Host.Allow, about an agent that the init code names.
+func (s *Script) Start(host Host) (*Session, error) {
+	session := &Session{
+		script: s, host: host, web: newTransport(host.Client.Config()), began: time.Now(),
+		clients: map[agentKey]*client.Client{}, thrown: map[string]string{},
+	}
+	agents := s.agents
+	if len(agents) == 0 {
+		agents = []client.Config{{}}
+	}
+	for _, own := range agents {
+		agent, err := session.client(own)
+		if err == nil && !agent.Loopback() && host.Allow != nil {
+			err = host.Allow(agent.Target())
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(session.declared, agent.Target()) {
+			session.declared = append(session.declared, agent.Target())
+		}
+	}
+	return session, nil
+}
+
+// Close closes the idle connections.
+func (s *Session) Close() {
+	s.web.CloseIdleConnections()
+	for _, c := range s.clients {
+		c.Close()
+	}
+}
+
+// Run is Setup, Play and Teardown on one engine, and the judged result.
+func (s *Session) Run(ctx context.Context, e *engine.Engine, scenarios []Scenario) *result.Run {
+	if s.Setup(ctx, e) == nil {
+		s.Play(ctx, e, scenarios...)
+		_ = s.Teardown(ctx, e) // it is among the checks
+	}
+	return e.Finish(ctx)
+}
+
+// Setup runs setup(), if there is one. A failure is also printed, and put among e's checks.
+func (s *Session) Setup(ctx context.Context, e *engine.Engine) error {
+	data, err := s.lifecycle(ctx, e, "setup", s.script.setupTimeout, nil)
+	s.data = []byte(data)
+	return err
+}
+
+// afterInterrupt is all that teardown and handleSummary get after Ctrl-C.
+const afterInterrupt = 3 * time.Second
+
+// lingering ends a little after parent does.
+func lingering(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() {
+		load.Sleep(ctx.Done(), afterInterrupt)
+		cancel()
+	})
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+// Teardown is like Setup. It runs after an interrupt too, briefly.
+func (s *Session) Teardown(ctx context.Context, e *engine.Engine) error {
+	ctx, cancel := lingering(ctx)
+	defer cancel()
+	_, err := s.lifecycle(ctx, e, "teardown", s.script.teardownTimeout, s.data)
+	return err
+}
+
+// lifecycle calls an export on a user of its own, and gives its result as JSON.
+func (s *Session) lifecycle(ctx context.Context, e *engine.Engine, name string, limit time.Duration, argument []byte) (data string, err error) {
+	if !s.script.has(name) {
+		return "", nil
+	}
+	u := newUser(s.script, s, 0)
+	if err = u.init(ctx); err == nil {
+		u.engine, u.tags = e, withTag(s.script.tags, "group", groupSeparator+name)
+		run := func(f func()) error { return u.callWithin(ctx, name+"()", limit, f) }
+		data, err = u.invoke(name, name != "teardown", run, func() goja.Value {
+			value, _ := js.Parse(u.rt, argument)
+			return value
+		})
+	}
+	if e != nil {
+		s.giveUp(e, name, err)
+	}
+	return data, err
+}
+
+// giveUp ends a run for an error of the script's that is outside any iteration.
+func (s *Session) giveUp(e *engine.Engine, id string, err error) {
+	if known, ok := errors.AsType[*fault](err); ok {
+		s.script.print("error   " + plain.Text(known.Error()))
+		e.Abort(result.Check{ID: id, Detail: known.brief()})
+	}
+}
+
+// playing is a scenario in progress.
+type playing struct {
+	Scenario
+	started atomic.Int64
+}
+
+// Play runs scenarios side by side, to their end. What goes wrong in the script is put among e's checks.
+func (s *Session) Play(ctx context.Context, e *engine.Engine, scenarios ...Scenario) {
+	var loads []load.Scenario
+	before := 0 // users of the scenarios so far, so that __VU is the same however the run is sharded
+	for _, scenario := range scenarios {
+		p, first, tags := &playing{Scenario: scenario}, before, withTag(s.script.tags, "scenario", scenario.Name)
+		maps.Copy(tags, scenario.tags)
+		before += scenario.users()
+		e.Add(droppedIterations, 0, tags) // none dropped is a measurement too
+		loads = append(loads, load.Scenario{
+			Name: p.Name, Executor: p.Executor, StartTime: p.StartTime, GracefulStop: p.GracefulStop,
+			OnDropped: func(planned time.Time, n int64) {
+				if !e.WarmingUp(planned) {
+					e.Add(droppedIterations, float64(n), tags)
+				}
+			},
+			NewUser: func(id int) (load.User, error) {
+				u := newUser(s.script, s, first+id)
+				u.localID, u.env.layers = s.made.Add(1), append(u.env.layers, p.env)
+				if err := u.init(ctx); err != nil {
+					return nil, err
+				}
+				u.engine, u.scenario, u.tags = e, p, tags
+				return u, nil
+			},
+		})
+	}
+	cutBefore := s.cut.Load()
+	s.giveUp(e, "init", e.Run(ctx, loads...))
+	e.With(func(r *result.Run) {
+		s.checks.report(r)
+		if cut := s.cut.Load() - cutBefore; cut > 0 && ctx.Err() == nil && r.Stop == nil {
+			r.Warn(fmt.Sprintf("%d of the script's iterations were cut short by the end of the run", cut))
+		}
+	})
+}
+
+// Iterate implements load.User.
+func (u *user) Iterate(ctx context.Context, it load.Iteration) {
+	if u.stuck { // its runtime is still in use
+		<-it.Stopping
+		return
+	}
+	s, began, tags := u.session, time.Now(), u.tags
+	u.iteration, u.late, u.local = it, max(began.Sub(it.Planned), 0), u.scenario.started.Add(1)-1
+	s.active.Add(1)
+	defer s.active.Add(-1)
+	_, err := u.invoke(u.scenario.exec, false, func(f func()) error { return u.call(ctx, f) }, func() goja.Value {
+		if u.data == nil {
+			u.data, _ = js.Parse(u.rt, s.data)
+		}
+		return u.data
+	})
+	if known, ok := errors.AsType[*fault](err); ok {
+		s.threw(u.engine, known)
+	}
+	if !u.stuck {
+		u.done++
+	}
+	if err != nil && (ctx.Err() != nil || errors.Is(err, errOver)) {
+		s.cut.Add(1)
+		return
+	}
+	if s.completed.Add(1); !u.engine.WarmingUp(it.Planned) {
+		u.measure(iterationsMetric, 1, tags)
+		u.measure(iterationDuration, millisSince(began), tags)
+	}
+}
+
+// threw counts an exception, and shows it if it is the first from its line: messages often differ by an id.
+func (s *Session) threw(e *engine.Engine, f *fault) {
+	const mostShown = 20
+	s.mu.Lock()
+	message, seen := s.thrown[f.at.String()]
+	if !seen {
+		message = f.brief()
+		s.thrown[f.at.String()] = message
+	}
+	show := !seen && len(s.thrown) <= mostShown
+	s.mu.Unlock()
+	if e.Threw(message); show {
+		s.script.print("error   " + plain.Text(f.Error()))
+	}
+}

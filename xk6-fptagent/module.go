@@ -1,0 +1,66 @@
+// Package fptagent is k6/x/fptagent: what a script sees of an agent. It runs on
+// fptload's own runtime, and does not load into k6. index.d.ts is its reference.
+package fptagent
+
+import (
+	"context"
+	_ "embed"
+	"net/http"
+
+	"github.com/dop251/goja"
+
+	"fptload/internal/client"
+	"fptload/internal/contract"
+	"fptload/internal/engine"
+	"fptload/internal/input/js"
+	"fptload/internal/prompts"
+	"fptload/internal/result"
+)
+
+// Typings is index.d.ts.
+//
+//go:embed index.d.ts
+var Typings string
+
+// Host is the user whose script imports the module. Its methods may throw into the script.
+type Host interface {
+	Runtime() *goja.Runtime
+	// Declare hears of each Agent, by the settings that it changes.
+	Declare(own client.Config)
+	// Open gives the run's engine, and the flags' client with those changes but for the headers.
+	// what names the call, for the error when nothing may be sent.
+	Open(what string, own client.Config) (*engine.Engine, *client.Client)
+	// Header reads request headers, and keeps their values out of messages.
+	Header(js.Value) http.Header
+	// Tags adds a script's tags to those that are in force.
+	Tags(js.Value) result.Tags
+	// Play plays a turn. It does not return if the iteration is over.
+	Play(*engine.Conversation, *engine.Turn) contract.Verdict
+	// Wait runs a call that blocks. It does not return if the iteration is over.
+	Wait(func(context.Context))
+	// Prompts is the conversation that belongs to this iteration.
+	Prompts(turns int) []prompts.Prompt
+}
+
+// Exports makes each name that the module exports.
+func Exports() map[string]func(Host) goja.Value {
+	return map[string]func(Host) goja.Value{"Agent": agentClass, "prompt": promptFunc, "prompts": promptsFunc}
+}
+
+const mostTurns = 10_000
+
+func promptFunc(host Host) goja.Value {
+	rt := host.Runtime()
+	return rt.ToValue(func(goja.FunctionCall) goja.Value { return rt.ToValue(host.Prompts(0)[0].Input) })
+}
+
+func promptsFunc(host Host) goja.Value {
+	rt := host.Runtime()
+	return rt.ToValue(func(call goja.FunctionCall) goja.Value {
+		var inputs []string
+		for _, p := range host.Prompts(int(js.Named(rt, "prompts", call.Argument(0)).CountOr(0, 1, mostTurns))) {
+			inputs = append(inputs, p.Input)
+		}
+		return js.From(rt, inputs)
+	})
+}
