@@ -149,12 +149,16 @@ var escapedColour = regexp.MustCompile(`\\x1b(\[[0-9;]*m)`)
 func coloured(text string) string { return escapedColour.ReplaceAllString(plain.Text(text), "\x1b$1") }
 
 func writeWhole(path, text string) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // a rename would replace it
+	old, _ := os.Stat(path)
+	if old != nil && !old.Mode().IsRegular() { // a rename would replace it
 		return fmt.Errorf("%s is not a regular file", path)
 	}
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {
 		err = atomic.WriteFile(path, strings.NewReader(text))
+	}
+	if err == nil && old == nil {
+		err = os.Chmod(path, 0o644) // a temporary file starts private
 	}
 	if err != nil {
 		return fmt.Errorf("%s could not be written: %w", path, err)

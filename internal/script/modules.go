@@ -10,7 +10,7 @@ import (
 // module makes each name that it exports, for one user.
 type module map[string]func(*user) goja.Value
 
-// modules are all that a script can import, besides its own files. To add one, add it here and to typings.d.ts.
+// modules are all that a script can import, besides its own files. To add one, add it here and to starter/dialect.d.ts.
 var modules = map[string]module{
 	"k6": {
 		"check": function((*user).check), "group": function((*user).group), "sleep": function((*user).sleep),
