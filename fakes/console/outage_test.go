@@ -1,0 +1,136 @@
+package console_test
+
+import (
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"fptload/fakes/console"
+	"fptload/internal/testkit/servers"
+)
+
+// link relays to a server. While it is cut it swallows bytes, as a silent partition does.
+type link struct{ cut atomic.Bool }
+
+func newLink(t *testing.T, to *servers.Server) (l *link, url string) {
+	ln, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	t.Cleanup(func() { ln.Close() })
+	l = new(link)
+	go func() {
+		for {
+			near, err := ln.Accept()
+			if err != nil {
+				return
+			}
+			far, err := net.Dial("tcp", to.Addr)
+			if err != nil {
+				near.Close()
+				continue
+			}
+			go l.relay(near, far)
+			go l.relay(far, near)
+		}
+	}()
+	return l, strings.Replace(to.URL, to.Addr, ln.Addr().String(), 1)
+}
+
+func (l *link) relay(from io.Reader, to io.WriteCloser) {
+	defer to.Close()
+	for data := make([]byte, 32<<10); ; {
+		n, err := from.Read(data)
+		if err == nil && !l.cut.Load() {
+			_, err = to.Write(data[:n])
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func TestOutages(t *testing.T) {
+	t.Parallel()
+	tests := map[string]func(*testing.T){}
+	for _, name := range []string{"REDIS restart", "REDIS partition", "DATABASE restart", "DATABASE partition"} {
+		tests[name] = func(t *testing.T) {
+			postgres, redis := servers.Postgres(t), servers.Redis(t)
+			dbLink, dbURL := newLink(t, postgres)
+			redisLink, redisURL := newLink(t, redis)
+			w := newWorld(t, func(*testing.T) (string, string) { return dbURL, redisURL },
+				window(patience), func(c *console.Config) { c.StoreTimeout = 3 * time.Second })
+			fault := map[string]struct{ begin, heal func() }{
+				"REDIS restart":      {redis.Stop, redis.Start},
+				"DATABASE restart":   {postgres.Stop, postgres.Start},
+				"REDIS partition":    {func() { redisLink.cut.Store(true) }, func() { redisLink.cut.Store(false) }},
+				"DATABASE partition": {func() { dbLink.cut.Store(true) }, func() { dbLink.cut.Store(false) }},
+			}[name]
+			code := strings.Fields(name)[0] + "_UNAVAILABLE"
+
+			idle := w.newConversation()
+			stream, run := w.hello()
+			run.say("m1", "before")
+			stream.expectStored("block#1 before")
+
+			fault.begin()
+			run.say("m2", "during")
+			w.do("POST "+idle+"/turns", `{"input":"hello"}`).is(503, code)
+			w.do("GET /ready", "").is(503, code)
+			fault.heal()
+
+			eventually(t, "ready again", func() bool { return w.do("GET /ready", "").status == 200 })
+			eventually(t, "the block is stored", func() bool { return strings.Contains(w.do("GET /turns/"+stream.turn, "").text(), "during") })
+			run.send(success)
+			w.await(stream.turn, "succeeded")
+			w.follow(stream.turn, 1).expect("block#2 during", "status succeeded")
+			w.start(idle, `{"input":"hello"}`)
+		}
+	}
+	together(t, 4, tests)
+}
+
+func TestInstancesMigrateTogether(t *testing.T) {
+	t.Parallel()
+	config := console.Hurried("http://127.0.0.1:1") // never called
+	config.DB, config.StoreTimeout = servers.Postgres(t).URL, patience
+	var group errgroup.Group
+	var started sync.WaitGroup
+	started.Add(4)
+	for range 4 {
+		group.Go(func() error {
+			started.Done()
+			started.Wait()
+			c, err := console.New(t.Context(), config)
+			if err != nil {
+				return err
+			}
+			return c.Shutdown(t.Context())
+		})
+	}
+	check(t, group.Wait())
+}
+
+func TestBadConfigurationIsNamed(t *testing.T) {
+	for want, edit := range map[string]func(*console.Config){
+		"must outlive the ceiling":    func(c *console.Config) { c.GatewayKeyTTL = c.Agent.Limits.Turn },
+		"--reader-window is -1s":      func(c *console.Config) { c.ReaderWindow = -time.Second },
+		`did you mean "cursor-ahead"`: func(c *console.Config) { c.Bug = "cursor-ahed" },
+		"postgres://user:password@":   func(c *console.Config) { c.DB = "postgres://me:hunter2@127.0.0.1:port/db" },
+		"the Redis address":           func(c *console.Config) { c.Redis = "rdis://:hunter2@127.0.0.1" },
+		"a folder that exists":        func(c *console.Config) { c.DB = t.TempDir() + "/no/such.db" },
+		"settings.yaml:1":             settings(t, "agnets: []"),
+	} {
+		config := console.Hurried("http://127.0.0.1:1") // never called
+		edit(&config)
+		_, err := console.New(t.Context(), config)
+		if !errors.Is(err, console.ErrConfig) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}

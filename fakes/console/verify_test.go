@@ -1,0 +1,142 @@
+package console_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"fptload/fakes/console"
+	"fptload/internal/browser"
+	"fptload/internal/client"
+	"fptload/internal/history"
+	"fptload/internal/result"
+)
+
+func visit(t *testing.T, config browser.Config) map[string]result.Check {
+	config.Timeout, config.Settle = patience, patience
+	h, err := browser.Run(t.Context(), config)
+	check(t, err)
+	checks, _ := h.Judge()
+	byID := map[string]result.Check{}
+	for _, c := range checks {
+		byID[c.ID] = c
+	}
+	return byID
+}
+
+// relaxed has clocks that a busy machine cannot run out.
+func relaxed(agent string) console.Config {
+	return console.Config{Agent: client.Config{URL: agent}, ReaderWindow: patience, StoreTimeout: patience}
+}
+
+func TestSoundConsolePassesTwentySeeds(t *testing.T) {
+	t.Parallel()
+	onBothSetups(t, func(t *testing.T, storage setup) {
+		agent := startFakeAgent(t)
+		config := relaxed(agent)
+		config.DB, config.Redis = storage(t)
+		config.BufferSize = 16 // so that cursors do fall out
+		_, first := startConsole(t, config)
+		_, second := startConsole(t, config)
+
+		seeds := map[string]func(*testing.T){}
+		passed := make(chan string, 20*len(history.CheckIDs()))
+		for seed := range uint64(20) {
+			seeds[fmt.Sprint("seed ", seed)] = func(t *testing.T) {
+				for id, c := range visit(t, browser.Config{
+					Consoles: []string{first, second}, Agent: agent, Seed: seed, Browsers: 9, Duration: time.Second,
+				}) {
+					if c.Status == result.Fail || id == "turns-read-back" && c.Status != result.Pass {
+						t.Errorf("%s: %s", id, c.Detail)
+					} else if c.Status == result.Pass {
+						passed <- id
+					}
+				}
+			}
+		}
+		together(t, 5, seeds)
+		close(passed)
+		proven := map[string]bool{"pause-waits": true, "deadlines-kept": true} // by the next test
+		for id := range passed {
+			proven[id] = true
+		}
+		equal(t, len(proven), len(history.CheckIDs()))
+	})
+}
+
+func TestSoundConsoleKeepsItsClocks(t *testing.T) {
+	t.Parallel()
+	agent := startFakeAgent(t)
+	config := console.Hurried(agent)
+	config.ReaderWindow = 6 * time.Second
+	_, url := startConsole(t, config)
+	checks := visit(t, browser.Config{
+		Consoles: []string{url}, Agent: agent, Browsers: 2, MaxTurns: 2, Duration: time.Second,
+		Mix: browser.Mix{history.Hold: 1, history.Stall: 1},
+	})
+	for _, id := range []string{"pause-waits", "deadlines-kept"} {
+		if checks[id].Status != result.Pass {
+			t.Errorf("%+v", checks[id])
+		}
+	}
+}
+
+// clockBugs show only once a clock has run out, so each gets short ones and the action that waits for them.
+var clockBugs = map[string]history.Action{
+	"window-from-connection": history.Long, "reaper-ends-paused": history.Hold, "timeout-not-stored": history.Stall,
+}
+
+func TestEveryBugIsCaught(t *testing.T) {
+	t.Parallel()
+	tests := map[string]func(*testing.T){}
+	for _, bug := range console.Bugs() {
+		tests[bug.Name] = func(t *testing.T) {
+			agent := startFakeAgent(t)
+			config, run := relaxed(agent), browser.Config{Agent: agent, Seed: 1, Duration: time.Second}
+			if action, ok := clockBugs[bug.Name]; ok {
+				config = console.Hurried(agent)
+				run.Mix, run.Browsers, run.Hold = browser.Mix{action: 1}, 2, 12*time.Second
+			}
+			config.Bug = bug.Name
+			settings(t, "titling: {model: titler, delay: 1s}")(&config)
+			_, url := startConsole(t, config)
+			run.Consoles = []string{url}
+			if c := visit(t, run)[bug.CaughtBy]; c.Status != result.Fail {
+				t.Errorf("%s gave %v: %s", bug.CaughtBy, c.Status, c.Detail)
+			}
+		}
+	}
+	together(t, 5, tests)
+}
+
+func TestLiteralReplayBreaksTwoGuarantees(t *testing.T) {
+	t.Parallel()
+	config := relaxed(startFakeAgent(t))
+	config.LiteralReplay, config.BufferSize = true, 8
+	_, url := startConsole(t, config)
+	checks := visit(t, browser.Config{Consoles: []string{url}, Duration: 2 * time.Second, Faults: true})
+	for id, c := range checks {
+		if want := id == "blocks-none-lost" || id == "live-turn-lives"; want != (c.Status == result.Fail) {
+			t.Errorf("%s gave %v: %s", id, c.Status, c.Detail)
+		}
+	}
+}
+
+func TestManualListsEveryBugAndCheck(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/lifecycle.md")
+	check(t, err)
+	var rows []string
+	for _, bug := range console.Bugs() {
+		rows = append(rows, fmt.Sprintf("| `%s` | %s | `%s` |", bug.Name, bug.Mistake, bug.CaughtBy))
+	}
+	for _, id := range history.CheckIDs() {
+		rows = append(rows, "\n| `"+id+"` |")
+	}
+	for _, row := range rows {
+		if !strings.Contains(string(manual), row) {
+			t.Errorf("docs/lifecycle.md lacks %s", row)
+		}
+	}
+}
