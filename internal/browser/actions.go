@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -31,6 +32,7 @@ type visit struct {
 	unsure             bool // the turn may have started, and its id never arrived
 	renamed            bool
 	end                atomic.Pointer[history.Stored] // the first read that showed an end state
+	lost               atomic.Pointer[history.Op]     // the last request that a console left unanswered
 }
 
 var scripts = map[history.Action]func(*tab, context.Context){
@@ -154,7 +156,7 @@ func (t *tab) renameMidTurn(ctx context.Context) {
 func (t *tab) toPause(ctx context.Context) bool {
 	t.start(ctx, t.prompt(pausing), untilEnd)
 	t.toEnd(ctx)
-	return t.paused && t.read(ctx) != nil
+	return t.paused && t.mustRead(ctx) != nil
 }
 
 func (t *tab) answerTwice(ctx context.Context) {
@@ -170,7 +172,7 @@ func (t *tab) answerTwice(ctx context.Context) {
 
 // goOn follows a turn that was answered, unless the answer was lost.
 func (t *tab) goOn(ctx context.Context) {
-	if stored := t.read(ctx); stored != nil && stored.Status != history.Awaiting {
+	if stored := t.mustRead(ctx); stored != nil && stored.Status != history.Awaiting {
 		t.paused, t.answered = false, t.cursor
 		t.flicker(ctx)
 	}
@@ -186,21 +188,20 @@ func (t *tab) hold(ctx context.Context) {
 	for waiting.Err() == nil && !t.over {
 		t.follow(waiting, untilEnd)
 	}
-	for range 50 { // the pause may have been held across an outage
-		if stored := t.read(ctx); stored == nil {
-			sleep(ctx, retryPause)
-		} else if stored.Status != history.Awaiting || t.answer(ctx) {
-			break
-		}
+	if stored := t.mustRead(ctx); stored != nil && stored.Status == history.Awaiting {
+		insist(ctx, func() history.Op { return t.answer(ctx) }) // the pause may be held across an outage
 	}
 	t.goOn(ctx)
 }
 
 func (t *tab) stopMidTurn(ctx context.Context) {
-	// The first round always stops a turn that would never end, which proves the most.
+	// Deltas may never come, and an endless turn that met its ceiling would count for the breaker (H4).
+	limit := min(t.Timeout, cmp.Or(t.Deadlines.Ceiling.Duration()/2, t.Timeout))
 	switch kind := t.random.IntN(4); {
-	case t.round == 0 || kind < 2:
-		t.start(ctx, t.prompt(endless), reading{events: untilEnd.events, deltas: 1 + t.random.IntN(12)})
+	case t.round == 0 || kind == 0: // the answer, which follows the tool, stays open: this proves the most
+		t.start(ctx, t.prompt(endless), reading{events: untilEnd.events, deltas: 1 + t.random.IntN(3), after: "tool_result", limit: limit})
+	case kind == 1:
+		t.start(ctx, t.prompt(endless), reading{events: untilEnd.events, deltas: 1 + t.random.IntN(12), limit: limit})
 	case kind == 2:
 		t.start(ctx, t.prompt(), reading{events: t.random.IntN(45)}) // this one races the end
 	default:
@@ -209,9 +210,7 @@ func (t *tab) stopMidTurn(ctx context.Context) {
 	if t.turn == "" {
 		return
 	}
-	for t.stop(ctx) == history.Maybe && sleep(ctx, retryPause) {
-		t.open = "" // by now the driver may have crashed with it
-	}
+	insist(ctx, func() history.Op { return t.stop(ctx) })
 	if stored := t.read(ctx); stored != nil && stored.Status == history.Cancelled && len(stored.RunIDs) > 0 {
 		t.awaitAgent(ctx, stored.RunIDs[len(stored.RunIDs)-1])
 	}
@@ -232,17 +231,14 @@ func (t *tab) awaitAgent(ctx context.Context, run string) {
 func (t *tab) awaitEnd(ctx context.Context, patient func() bool) (last *history.Stored) {
 	var since history.Millis
 	for pause := retryPause; ; pause = min(2*pause, 2*pollPause) {
-		asked := t.now()
-		if stored := t.read(ctx); stored != nil {
+		if read := t.readOp(ctx); read.Stored != nil {
 			if last == nil {
-				since = t.now()
+				since = read.End
 			}
-			last = stored
-			late := t.Deadlines.Known() && asked-since > t.Deadlines.Late()
-			if stored.Ended() {
+			if last = read.Stored; last.Ended() {
 				return last
 			}
-			if stored.Status == history.Awaiting || late {
+			if last.Status == history.Awaiting || t.overdue(since, read) {
 				t.open = ""
 				t.stop(ctx)
 			}

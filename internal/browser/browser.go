@@ -72,9 +72,10 @@ type session struct {
 	reached atomic.Bool  // some visit did
 	absent  sync.Map     // the optional routes that the console turned out to lack, by history.Kind
 
-	mu     sync.Mutex
-	ops    []history.Op
-	visits []*visit
+	mu      sync.Mutex
+	ops     []history.Op
+	visits  []*visit
+	outages []history.Millis // when each console was last seen down
 }
 
 // Check says what is wrong with the configuration, before any traffic.
@@ -145,7 +146,7 @@ func Run(ctx context.Context, c Config) (history.History, error) {
 func newSession(ctx context.Context, c Config) *session {
 	c.Browsers = cmp.Or(c.Browsers, 16)
 	c.Timeout, c.Settle = cmp.Or(c.Timeout, 10*time.Second), cmp.Or(c.Settle, 30*time.Second)
-	s := &session{Config: c, http: &http.Client{
+	s := &session{Config: c, outages: make([]history.Millis, len(c.Consoles)), http: &http.Client{
 		Transport:     &http.Transport{TLSClientConfig: c.TLS, MaxIdleConnsPerHost: c.Browsers, DisableCompression: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -218,9 +219,19 @@ func (s *session) record(op *history.Op) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ops = append(s.ops, *op)
+	if op.Outage(s.Deadlines) {
+		s.outages[op.Console] = max(s.outages[op.Console], op.End)
+	}
 	if s.OnOp != nil {
 		s.OnOp(*op)
 	}
+}
+
+// overdue reports whether a read came so late that its turn, first read at since, had to have ended.
+func (s *session) overdue(since history.Millis, read history.Op) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.Deadlines.Overdue(since, s.outages[read.Console], read.Start)
 }
 
 // sleep reports whether it slept to the end.

@@ -60,16 +60,11 @@ func (s *session) each(ctx context.Context, limit time.Duration, width int, f fu
 }
 
 func (t *tab) lastLook(ctx context.Context, end *history.Stored) {
-	insist := func(ask func() history.Op) {
-		for ask().Lost() && sleep(ctx, pollPause) {
-			continue
-		}
-	}
-	insist(func() history.Op { return t.readOp(ctx) })
-	insist(func() history.Op { return t.rows(ctx, history.OpAudit) })
-	insist(func() history.Op { return t.rows(ctx, history.OpTrace) })
+	t.mustRead(ctx)
+	insist(ctx, func() history.Op { return t.rows(ctx, history.OpAudit) })
+	insist(ctx, func() history.Op { return t.rows(ctx, history.OpTrace) })
 	if t.renamed {
-		insist(func() history.Op { op, _ := t.readConversation(ctx); return op })
+		insist(ctx, func() history.Op { op, _ := t.readConversation(ctx); return op })
 	}
 	if t.Agent != "" {
 		for _, run := range end.RunIDs {

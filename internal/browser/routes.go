@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"fptload/internal/history"
 	"fptload/internal/plain"
@@ -29,13 +30,23 @@ type request struct {
 	body        map[string]string
 }
 
-// begin starts an operation on a console picked at random, which is also how browsers fail over.
+// begin starts an operation on a console picked at random, but not the last one that let this visit down.
 func (t *tab) begin(kind history.Kind, method, path string) (*history.Op, request) {
 	op := &history.Op{
 		Browser: t.browser, Kind: kind, Start: t.now(), Console: t.random.IntN(len(t.Consoles)),
 		Conversation: t.conversation, Turn: t.turn,
 	}
+	if lost := t.lost.Load(); lost != nil && lost.Console == op.Console {
+		op.Console = (op.Console + 1) % len(t.Consoles)
+	}
 	return op, request{method: method, url: strings.TrimRight(t.Consoles[op.Console], "/") + path, header: t.Header}
+}
+
+func (t *tab) record(op *history.Op) {
+	t.session.record(op)
+	if op.Lost() && op.Kind != history.OpAgent {
+		t.lost.Store(op)
+	}
 }
 
 func (t *tab) turnPath(rest string) string { return "/turns/" + url.PathEscape(t.turn) + rest }
@@ -150,7 +161,11 @@ func (s *session) learnDeadlines(ctx context.Context) {
 		}
 	}
 	d.Window, d.Ceiling = cmp.Or(d.Window, told.Window), cmp.Or(d.Ceiling, told.Ceiling)
-	d.Reaper, d.Slack = cmp.Or(d.Reaper, told.Reaper), cmp.Or(d.Slack, 3000)
+	slack := 3 * time.Second
+	if s.Faults {
+		slack *= 2 // a frozen instance may hold a turn's row against the reaper for a while
+	}
+	d.Reaper, d.Slack = cmp.Or(d.Reaper, told.Reaper), cmp.Or(d.Slack, history.MillisOf(slack))
 }
 
 func (t *tab) create(ctx context.Context) bool {
@@ -167,6 +182,20 @@ func (t *tab) create(ctx context.Context) bool {
 
 func (t *tab) read(ctx context.Context) *history.Stored { return t.readOp(ctx).Stored }
 
+// mustRead reads through an outage. It gives nil only if the turn is refused or the time is up.
+func (t *tab) mustRead(ctx context.Context) *history.Stored {
+	return insist(ctx, func() history.Op { return t.readOp(ctx) }).Stored
+}
+
+// insist repeats an operation until it gets a definite answer.
+func insist(ctx context.Context, ask func() history.Op) history.Op {
+	for {
+		if op := ask(); !op.Lost() || !sleep(ctx, pollPause) {
+			return op
+		}
+	}
+}
+
 func (t *tab) readOp(ctx context.Context) history.Op {
 	op, r := t.begin(history.OpRead, http.MethodGet, t.turnPath(""))
 	if stored := new(history.Stored); call(ctx, t.session, op, r, stored) {
@@ -180,22 +209,21 @@ func (t *tab) readOp(ctx context.Context) history.Op {
 }
 
 // answer rejects, so that a real agent that asked for approval does nothing.
-func (t *tab) answer(ctx context.Context) bool {
+func (t *tab) answer(ctx context.Context) history.Op {
 	op, r := t.begin(history.OpAnswer, http.MethodPost, t.turnPath("/answer"))
-	defer t.record(op)
 	r.body = map[string]string{"decision": "reject"}
-	return call(ctx, t.session, op, r, nothing)
+	call(ctx, t.session, op, r, nothing)
+	t.record(op)
+	return *op
 }
 
-// stop returns history.Maybe for as long as it is worth trying again.
-func (t *tab) stop(ctx context.Context) history.Outcome {
+func (t *tab) stop(ctx context.Context) history.Op {
 	op, r := t.begin(history.OpStop, http.MethodPost, t.turnPath("/stop"))
-	defer t.record(op)
 	r.body, op.Cursor, op.Text = map[string]string{}, t.cursor, t.open
-	if call(ctx, t.session, op, r, nothing); op.Lost() {
-		return history.Maybe
-	}
-	return op.Outcome
+	call(ctx, t.session, op, r, nothing)
+	t.open = "" // if this Stop was lost, the driver may crash with that text before the next
+	t.record(op)
+	return *op
 }
 
 func (t *tab) rename(ctx context.Context) {

@@ -17,7 +17,10 @@ import (
 	"fptload/internal/sse"
 )
 
-var errSilent = errors.New("the console was silent for too long")
+var (
+	errSilent = errors.New("the console was silent for too long")
+	errEnough = errors.New("the browser has read for long enough")
+)
 
 // tab is one view of a turn. Only one goroutine uses it.
 type tab struct {
@@ -40,6 +43,8 @@ type reading struct {
 	events int           // after this many events
 	blocks int           // or, if set, this many blocks
 	deltas int           // or, if set, this many pieces of text
+	after  string        // counted only after a block of this kind, if set
+	limit  time.Duration // or, if set, after this long
 	delay  time.Duration // spent on each event
 }
 
@@ -102,8 +107,12 @@ func (t *tab) stream(parent context.Context, op *history.Op, r request, how read
 	}
 	patience := max(t.Timeout, t.Deadlines.Window.Duration())
 	silence.Reset(patience)
+	if how.limit > 0 {
+		defer time.AfterFunc(how.limit, func() { cancel(errEnough) }).Stop()
+	}
 	err := t.consume(ctx, op, heard{resp.Body, func() { silence.Reset(patience) }}, how)
-	if op.Left = !t.over && (err == nil || parent.Err() != nil); err != nil && !op.Left {
+	chose := err == nil || parent.Err() != nil || errors.Is(context.Cause(ctx), errEnough)
+	if op.Left = !t.over && chose; err != nil && !op.Left {
 		lose(ctx, op, err)
 	}
 }
@@ -172,6 +181,9 @@ func (t *tab) show(op *history.Op, eventID string, data wireEvent, how *reading)
 		t.cursor, t.open, t.offset = max(t.cursor, e.Seq), "", 0
 		// A replayed pause that was answered long ago is no reason to wait.
 		t.paused = e.Type == "pause" && e.Seq > t.answered
+		if e.Kind == how.after {
+			how.after = ""
+		}
 		how.blocks--
 		return t.paused || how.blocks == 0
 	}
@@ -185,6 +197,9 @@ func (t *tab) show(op *history.Op, eventID string, data wireEvent, how *reading)
 	}
 	if t.open += data.Text; data.Offset != nil {
 		t.offset = *data.Offset + len(data.Text)
+	}
+	if how.after != "" {
+		return false
 	}
 	how.deltas--
 	return how.deltas == 0

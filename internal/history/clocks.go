@@ -33,8 +33,8 @@ func deadlinesKept(run *run, r *record) verdict {
 		if since == nil || len(since.Stored.RunIDs) != len(read.Stored.RunIDs) {
 			since = read
 		}
-		if age := read.Start - since.End; read.Stored.Status == Running && age > run.Deadlines.Late() {
-			return broken(fmt.Sprintf("the run was still going after %v; the ceiling is %v", age, run.Deadlines.Ceiling), since, read)
+		if read.Stored.Status == Running && run.Deadlines.Overdue(since.End, run.lastOutage(read), read.Start) {
+			return broken(fmt.Sprintf("the run was still going after %v; the ceiling is %v", read.Start-since.End, run.Deadlines.Ceiling), since, read)
 		}
 	}
 	return held(r.endedAs(TimedOut) != nil)
@@ -48,7 +48,8 @@ func liveTurnLives(run *run, r *record) verdict {
 	seen, alive, d := r.endSeen(), r.lastAlive(end), run.Deadlines
 	// Half a window, because a write is stamped before it commits. Past the
 	// ceiling it may be the reaper's doing, which needs no silence (T12).
-	if silence := seen.End - alive.Start; silence < d.Window/2 && (d.Ceiling == 0 || seen.End-r.ops[0].Start < d.Ceiling) {
+	young := r.ops[0].Kind == OpStart && (d.Ceiling == 0 || seen.End-r.ops[0].Start < d.Ceiling)
+	if silence := seen.End - alive.Start; young && silence < d.Window/2 {
 		return broken(fmt.Sprintf("the driver was taken for dead after at most %v of silence; the window is %v", silence, d.Window), alive, seen, end)
 	}
 	if !run.disturbed {

@@ -59,6 +59,12 @@ func (d Deadlines) All() Millis { return max(d.Window, d.Ceiling+d.Reaper) }
 // Late is the age after which a run must not be seen running.
 func (d Deadlines) Late() Millis { return d.Ceiling + d.Reaper + d.Slack }
 
+// Overdue reports whether a run that began by since must have ended at the given time.
+// outage is when the console was last seen down: a reaper gets its time again after that.
+func (d Deadlines) Overdue(since, outage, at Millis) bool {
+	return d.Known() && at > max(since, outage-d.Ceiling)+d.Late()
+}
+
 // Action is what a browser does with one turn.
 type Action string
 
@@ -137,6 +143,11 @@ type Op struct {
 
 // Lost reports whether the request got no definite answer, which is how a fault looks.
 func (op Op) Lost() bool { return op.Outcome == Maybe || op.Outcome == Failed && op.HTTP == 0 }
+
+// Outage reports whether the operation found its console, or that one's database, down or frozen.
+func (op Op) Outage(d Deadlines) bool {
+	return (op.Kind == OpCreate || op.Kind == OpRead) && (op.Lost() || d.Slack > 0 && op.End-op.Start > d.Slack)
+}
 
 // Block is a finished piece of a turn (T4).
 type Block struct {

@@ -48,19 +48,35 @@ type run struct {
 	Setup
 	// disturbed means that faults were declared, or that some request met one.
 	disturbed bool
-	missing   map[Kind]bool // optional routes that never answered, and said that they do not exist
+	missing   map[Kind]bool    // optional routes that never answered, and said that they do not exist
+	outages   map[int][]Millis // by console, in order
 }
 
 func newRun(h History) *run {
-	r := &run{Setup: h.Setup, disturbed: h.Setup.Faults, missing: map[Kind]bool{}}
+	r := &run{Setup: h.Setup, disturbed: h.Setup.Faults, missing: map[Kind]bool{}, outages: map[int][]Millis{}}
 	answered := map[Kind]bool{}
 	for i := range h.Ops {
 		op := &h.Ops[i]
 		r.disturbed = r.disturbed || op.Lost()
 		answered[op.Kind] = answered[op.Kind] || op.Outcome == OK
 		r.missing[op.Kind] = !answered[op.Kind] && (r.missing[op.Kind] || slices.Contains(NoSuchRoute, op.HTTP))
+		if op.Outage(r.Deadlines) {
+			r.outages[op.Console] = append(r.outages[op.Console], op.End)
+		}
+	}
+	for _, times := range r.outages {
+		slices.Sort(times)
 	}
 	return r
+}
+
+// lastOutage is when the console that answered op was last seen down before that, or 0.
+func (r *run) lastOutage(op *Op) Millis {
+	times := r.outages[op.Console]
+	if i, _ := slices.BinarySearch(times, op.End); i > 0 {
+		return times[i-1]
+	}
+	return 0
 }
 
 // Judge gives one check for each guarantee, and for each that failed, the

@@ -19,9 +19,13 @@ type record struct {
 func records(ops []Op) []*record {
 	var all []*record
 	byID := map[string]*record{}
+	unsure := map[string]*Op{} // by conversation, the starts that never learnt their turn's id
 	for i := range ops {
 		op := &ops[i]
 		if op.Turn == "" {
+			if op.Kind == OpStart && op.Outcome == Maybe {
+				unsure[op.Conversation] = op
+			}
 			continue
 		}
 		if byID[op.Turn] == nil {
@@ -31,6 +35,9 @@ func records(ops []Op) []*record {
 		byID[op.Turn].ops = append(byID[op.Turn].ops, op)
 	}
 	for _, r := range all {
+		if start := unsure[r.ops[0].Conversation]; start != nil && r.first(OpStart, OK, Maybe) == nil {
+			r.ops = append(r.ops, start)
+		}
 		slices.SortStableFunc(r.ops, byStart)
 		for _, op := range r.ops {
 			switch {

@@ -103,13 +103,14 @@ func stopKeepsText(run *run, r *record) verdict {
 	if stop == nil || end == nil || stop.Text == "" {
 		return held(false)
 	}
-	kept := slices.ContainsFunc(end.Stored.Blocks, func(b Block) bool {
+	kept := slices.IndexFunc(end.Stored.Blocks, func(b Block) bool {
 		return b.Seq > stop.Cursor && strings.Contains(b.Text, stop.Text)
 	})
-	if !kept && !run.disturbed { // T4: a crash may lose the text of an open block.
+	if kept < 0 && !run.disturbed { // T4: a crash may lose the text of an open block.
 		return broken(quote(stop.Text)+" was on the screen at Stop, and is not stored", stop, end)
 	}
-	return held(kept)
+	// A block with another after it had closed by itself, which proves nothing of Stop.
+	return held(kept >= 0 && kept == len(end.Stored.Blocks)-1)
 }
 
 func renameWins(_ *run, r *record) (v verdict) {

@@ -159,12 +159,16 @@ func (b *Buffer) add(ctx context.Context, id string, e Entry, create bool, ttl t
 		"seq", strconv.Itoa(e.Seq), "after", strconv.Itoa(e.After), "data", string(e.Data),
 		"at", strconv.FormatInt(time.Now().UnixMilli(), 10), "final", strconv.FormatBool(e.Final),
 	}
+	channel := wakeChannel
+	if e.Final {
+		channel = endChannel
+	}
 	return b.call(ctx, func(ctx context.Context) error {
 		pipe := b.redis.Pipeline()
 		// Exact trimming, because miniredis has no other kind and both set-ups must agree.
 		pipe.XAdd(ctx, &redis.XAddArgs{Stream: key(id), NoMkStream: !create, MaxLen: int64(b.config.Entries), Values: values})
 		pipe.PExpire(ctx, key(id), ttl)
-		pipe.Publish(ctx, wakeChannel, id)
+		pipe.Publish(ctx, channel, id)
 		_, err := pipe.Exec(ctx)
 		return err
 	})

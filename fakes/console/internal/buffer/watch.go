@@ -12,6 +12,7 @@ import (
 const (
 	wakeChannel = "fptload:wake"
 	stopChannel = "fptload:stop"
+	endChannel  = "fptload:end"
 )
 
 // topic is what this instance knows of one turn, while someone watches it.
@@ -24,6 +25,7 @@ type topic struct {
 type Watch struct {
 	Wake    chan struct{} // the buffer has changed
 	Stopped chan struct{} // someone pressed Stop
+	Ended   chan struct{} // the turn has ended, and another instance may have deleted its buffer already
 
 	buffer *Buffer
 	id     string
@@ -37,7 +39,10 @@ func (b *Buffer) Watch(id string) *Watch {
 	if b.topics[id] == nil {
 		b.topics[id] = &topic{watches: map[*Watch]struct{}{}}
 	}
-	w := &Watch{Wake: make(chan struct{}, 1), Stopped: make(chan struct{}, 1), buffer: b, id: id, topic: b.topics[id]}
+	w := &Watch{
+		Wake: make(chan struct{}, 1), Stopped: make(chan struct{}, 1), Ended: make(chan struct{}, 1),
+		buffer: b, id: id, topic: b.topics[id],
+	}
 	w.topic.watches[w] = struct{}{}
 	return w
 }
@@ -66,7 +71,7 @@ func (b *Buffer) SignalStop(ctx context.Context, id string) error {
 
 func (b *Buffer) subscribe(ctx context.Context) error {
 	return b.call(ctx, func(ctx context.Context) error {
-		b.signals = b.redis.Subscribe(ctx, wakeChannel, stopChannel)
+		b.signals = b.redis.Subscribe(ctx, wakeChannel, stopChannel, endChannel)
 		_, err := b.signals.Receive(ctx)
 		return err
 	})
@@ -87,8 +92,11 @@ func (b *Buffer) signal(channel, id string) {
 	}
 	for w := range t.watches {
 		to := w.Wake
-		if channel == stopChannel {
+		switch channel {
+		case stopChannel:
 			to = w.Stopped
+		case endChannel:
+			to = w.Ended
 		}
 		select {
 		case to <- struct{}{}:

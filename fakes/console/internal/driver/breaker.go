@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"sync"
+	"time"
 
 	"fptload/fakes/console/internal/turn"
 	"fptload/internal/contract"
@@ -61,4 +63,20 @@ func (r *Runner) Check(ctx context.Context) (Report, error) {
 	breaker, err := r.updateBreaker(ctx, func(b *contract.Breaker) { b.Check(report.Health, report.Passed) })
 	report.Available = breaker.Refusal() == ""
 	return report, err
+}
+
+// pulse notices that a driver has stood still, as a frozen process does. Its
+// runs all time out on waking, and three of them would open the breaker.
+type pulse struct {
+	mu   sync.Mutex
+	last time.Time
+	gap  time.Duration // the longest between two beats
+}
+
+// missed is a beat. It reports whether any two have been over a window apart.
+func (p *pulse) missed(window time.Duration) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.gap, p.last = max(p.gap, time.Since(p.last)), time.Now()
+	return p.gap > window
 }

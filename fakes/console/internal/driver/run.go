@@ -43,6 +43,7 @@ type run struct {
 
 	sent     atomic.Int64 // the last block that went to the buffer
 	unstored []turn.Block // blocks that the database would not take, to go with the end
+	pulse    pulse
 }
 
 func (r *Runner) newRun(t turn.Turn) *run {
@@ -51,6 +52,7 @@ func (r *Runner) newRun(t turn.Turn) *run {
 		seq: t.LastSeq, calls: t.Totals.Calls,
 	}}
 	n.sent.Store(int64(t.LastSeq))
+	n.pulse.last = time.Now()
 	return n
 }
 
@@ -99,6 +101,9 @@ func (r *run) call(ctx context.Context, req contract.Request) contract.Verdict {
 		}
 		return ctx.Err() == nil
 	}})
+	if r.pulse.missed(r.Window) {
+		return verdict // the clocks ran on while we were frozen, which says nothing of the agent
+	}
 	// Counted before the end is stored, so that whoever sees a third failure finds the breaker open.
 	if _, err := r.updateBreaker(ctx, func(b *contract.Breaker) { b.Turn(&verdict) }); err != nil {
 		r.Log.WarnContext(ctx, "cannot count a run for the breaker", "turn", r.turn.ID, "error", err)
@@ -170,6 +175,7 @@ func (r *run) keepAlive(ctx context.Context, signals *buffer.Watch) {
 		case <-signals.Stopped:
 			r.cancel(errStopped)
 		case <-tick:
+			r.pulse.missed(r.Window)
 			// Both places get it, so that losing one of them does not look like death.
 			if !errors.Is(r.heartbeat(ctx), turn.ErrFenced) {
 				r.send(ctx, turn.Event{})

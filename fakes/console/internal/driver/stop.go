@@ -38,7 +38,7 @@ func (r *Runner) Stop(ctx context.Context, t turn.Turn) (turn.Turn, error) {
 		}
 		if t.Status == turn.Running && time.Now().Before(giveUp) {
 			select {
-			case <-watch.Wake:
+			case <-watch.Ended:
 			case <-time.After(retryPause):
 			}
 			continue

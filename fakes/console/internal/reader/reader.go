@@ -92,7 +92,7 @@ type stream struct {
 }
 
 // follow returns once s.turn has ended. It reads the database at the start,
-// at the final entry, and whenever the buffer has been quiet for a while.
+// at the end, and whenever the buffer has been quiet for a while.
 func (s *stream) follow(ctx context.Context, watch *buffer.Watch) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
@@ -122,6 +122,8 @@ func (s *stream) follow(ctx context.Context, watch *buffer.Watch) error {
 			return ctx.Err()
 		case <-watch.Wake:
 			quiet = false
+		case <-watch.Ended:
+			quiet = true
 		case <-timer.C:
 			quiet = true
 			if err := s.sink.Send(turn.Event{}); err != nil {
