@@ -1,9 +1,11 @@
 package console_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,13 +19,18 @@ import (
 )
 
 // link relays to a server. While it is cut it swallows bytes, as a silent partition does.
-type link struct{ cut atomic.Bool }
+type link struct {
+	cut   atomic.Bool
+	close context.CancelFunc // ends its connections, and takes no more
+}
 
 func newLink(t *testing.T, to *servers.Server) (l *link, url string) {
 	ln, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	t.Cleanup(func() { ln.Close() })
-	l = new(link)
+	open, closeAll := context.WithCancel(context.Background())
+	context.AfterFunc(open, func() { ln.Close() })
+	t.Cleanup(closeAll)
+	l = &link{close: closeAll}
 	go func() {
 		for {
 			near, err := ln.Accept()
@@ -35,6 +42,7 @@ func newLink(t *testing.T, to *servers.Server) (l *link, url string) {
 				near.Close()
 				continue
 			}
+			context.AfterFunc(open, func() { near.Close() })
 			go l.relay(near, far)
 			go l.relay(far, near)
 		}
@@ -93,6 +101,21 @@ func TestOutages(t *testing.T) {
 		}
 	}
 	together(t, 4, tests)
+}
+
+// A call to a silent Redis outlasts the window here, and must not hold up the heartbeat in the database.
+func TestSilentRedisIsNotADeadDriver(t *testing.T) {
+	t.Parallel()
+	link, redis := newLink(t, servers.Redis(t))
+	w := newWorld(t, func(*testing.T) (string, string) { return filepath.Join(t.TempDir(), "console.db"), redis }, window(4*time.Second))
+	stream, _ := w.hello()
+	link.cut.Store(true)
+	db, cut := w.db(), time.Now()
+	eventually(t, "a third heartbeat", func() bool {
+		stored, err := db.Turn(t.Context(), stream.turn)
+		return err == nil && stored.AliveAt.Sub(cut) > 3*time.Second
+	})
+	link.close()
 }
 
 func TestInstancesMigrateTogether(t *testing.T) {

@@ -83,6 +83,21 @@ func replayFromAnyCursor(t *testing.T, storage setup) {
 	}
 }
 
+// The driver's instance deletes the buffer at once, and no poll is due for twenty minutes.
+func endReachesEveryInstance(t *testing.T, storage setup) {
+	w := newWorld(t, storage, window(time.Hour))
+	other := w.another()
+	for range 10 {
+		stream, run := w.hello()
+		stream.leave()
+		far := other.follow(stream.turn, 0)
+		run.send(content("m", "hi"))
+		far.expect("delta hi")
+		run.send(success)
+		far.expect("block#1 hi", "done succeeded")
+	}
+}
+
 func literalReplayHazards(t *testing.T, storage setup) {
 	w := newWorld(t, storage, tinyBuffer, func(c *console.Config) { c.LiteralReplay = true })
 	finished, run := w.hello()

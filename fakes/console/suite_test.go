@@ -24,6 +24,7 @@ var suite = map[string]func(*testing.T, setup){
 	"T7 callback":                      callbackTraces,
 	"T8 buffer":                        bufferIsBoundedAndDeleted,
 	"T9 replay":                        replayFromAnyCursor,
+	"T9 the end reaches all instances": endReachesEveryInstance,
 	"T9 literal replay":                literalReplayHazards,
 	"T9 pause outlives its buffer":     pauseOutlivesItsBuffer,
 	"T10 silence":                      silenceEndsATurn,
@@ -67,6 +68,6 @@ func TestLifecycle(t *testing.T) {
 		for name, test := range suite {
 			tests[name] = func(t *testing.T) { test(t, storage) }
 		}
-		together(t, 4, tests)
+		together(t, 7, tests)
 	})
 }

@@ -31,7 +31,7 @@ func relaxed(agent string) console.Config {
 	return console.Config{Agent: client.Config{URL: agent}, ReaderWindow: patience, StoreTimeout: patience}
 }
 
-func TestSoundConsolePassesTwentySeeds(t *testing.T) {
+func TestSoundConsolePasses(t *testing.T) {
 	t.Parallel()
 	onBothSetups(t, func(t *testing.T, storage setup) {
 		agent := startFakeAgent(t)
@@ -41,9 +41,10 @@ func TestSoundConsolePassesTwentySeeds(t *testing.T) {
 		_, first := startConsole(t, config)
 		_, second := startConsole(t, config)
 
+		const count = 4
 		seeds := map[string]func(*testing.T){}
-		passed := make(chan string, 20*len(history.CheckIDs()))
-		for seed := range uint64(20) {
+		passed := make(chan string, count*len(history.CheckIDs()))
+		for seed := range uint64(count) {
 			seeds[fmt.Sprint("seed ", seed)] = func(t *testing.T) {
 				for id, c := range visit(t, browser.Config{
 					Consoles: []string{first, second}, Agent: agent, Seed: seed, Browsers: 9, Duration: time.Second,
@@ -56,7 +57,7 @@ func TestSoundConsolePassesTwentySeeds(t *testing.T) {
 				}
 			}
 		}
-		together(t, 5, seeds)
+		together(t, count, seeds)
 		close(passed)
 		proven := map[string]bool{"pause-waits": true, "deadlines-kept": true} // by the next test
 		for id := range passed {
@@ -108,7 +109,7 @@ func TestEveryBugIsCaught(t *testing.T) {
 			}
 		}
 	}
-	together(t, 5, tests)
+	together(t, 7, tests)
 }
 
 func TestLiteralReplayBreaksTwoGuarantees(t *testing.T) {

@@ -81,6 +81,9 @@ func (f *fakeConsoleFlags) run(cmd *cobra.Command) (err error) {
 	if f.agentURL == "" {
 		return usage(errors.New("--agent is needed: the agent's base URL, such as the one that `fptload fake agent` prints"))
 	}
+	if err := noneEmpty(cmd, "db", "redis", "settings", "bug"); err != nil {
+		return usage(err)
+	}
 	if _, err := client.ParseBase(f.agentURL); err != nil {
 		return usage(fmt.Errorf("--agent: %w", err))
 	}
@@ -119,4 +122,14 @@ func (f *fakeConsoleFlags) run(cmd *cobra.Command) (err error) {
 	err = fake.Shutdown(grace)
 	stopServing()
 	return errors.Join(err, <-served)
+}
+
+// noneEmpty refuses a flag that an unset shell variable left empty, which would quietly mean its default.
+func noneEmpty(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
 }

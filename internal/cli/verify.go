@@ -139,6 +139,9 @@ func (f *verifyFlags) play(cmd *cobra.Command) (h history.History, err error) {
 
 func (f *verifyFlags) configure(cmd *cobra.Command) error {
 	c := &f.config
+	if err := noneEmpty(cmd, "agent", "db", "redis", "bug"); err != nil {
+		return err
+	}
 	if !cmd.Flags().Changed("seed") {
 		c.Seed = rand.Uint64N(1_000_000)
 	}

@@ -44,7 +44,10 @@ func blocksOnce(_ *run, r *record) verdict {
 }
 
 func blocksNoneLost(_ *run, r *record) verdict {
-	end := r.ended()
+	end, stored := r.ended(), 0
+	if end != nil {
+		stored = end.Stored.LastSeq()
+	}
 	for _, op := range slices.Concat(r.streams, r.reads) {
 		if op.Kind == OpFollow && op.HTTP == 400 {
 			return broken("the cursor "+itoa(op.Cursor)+", which the console itself gave out, was refused", op)
@@ -57,7 +60,7 @@ func blocksNoneLost(_ *run, r *record) verdict {
 			}
 			reached = max(reached, seq)
 		}
-		if op.final() != nil && end != nil && reached < end.Stored.LastSeq() {
+		if op.final() != nil && reached < stored {
 			return broken("the stream ended without block "+itoa(reached+1)+", which is stored", op, end)
 		}
 	}

@@ -84,6 +84,9 @@ func Parse(name, text string) (History, error) {
 	if len(h.Ops) < head.Ops {
 		return h, fmt.Errorf("%s: the file was cut short: it has %d of its %d operations", name, len(h.Ops), head.Ops)
 	}
+	if head.Ops > 0 && len(h.Ops) > head.Ops { // a repeated line would be a repeated request
+		return h, fmt.Errorf("%s: the file has %d operations, and its first line says %d", name, len(h.Ops), head.Ops)
+	}
 	h.Setup = head.Setup
 	return h, nil
 }

@@ -11,6 +11,7 @@ type record struct {
 	ops     []*Op // in order of start
 	streams []*Op
 	reads   []*Op // the successful ones
+	answers []*Op // those that may have taken effect
 	runs    map[string]*Op
 }
 
@@ -43,6 +44,8 @@ func records(ops []Op) []*record {
 			switch {
 			case op.Kind == OpStart || op.Kind == OpFollow:
 				r.streams = append(r.streams, op)
+			case op.Kind == OpAnswer && op.Outcome != Failed:
+				r.answers = append(r.answers, op)
 			case op.Stored != nil:
 				r.reads = append(r.reads, op)
 			case op.Run != nil:
@@ -112,16 +115,8 @@ func (r *record) endSeen() (first *Op) {
 
 // unanswered reports whether a read shows a pause that no answer can have reached.
 func (r *record) unanswered(read *Op) bool {
-	waiting := read.Stored.pauses()
-	if waiting == 0 {
-		return false
-	}
-	for _, answer := range r.of(OpAnswer, OK, Maybe) {
-		if answer.Start <= read.End {
-			waiting--
-		}
-	}
-	return waiting > 0
+	pauses := read.Stored.pauses()
+	return pauses > len(r.answers) || pauses > 0 && r.answers[pauses-1].Start > read.End
 }
 
 // final returns a stream's final event, or nil.

@@ -73,7 +73,7 @@ func answeredOnce(_ *run, r *record) verdict {
 	}
 	pauses := end.Stored.pauses()
 	if len(accepted) > pauses {
-		return broken(fmt.Sprintf("%d answers were accepted for %d pause(s)", len(accepted), pauses), append(accepted, end)...)
+		return broken(fmt.Sprintf("%d answers were accepted for %d pause(s)", len(accepted), pauses), append(accepted[:pauses+1], end)...)
 	}
 	if runs := len(end.Stored.RunIDs); runs > pauses+1 {
 		return broken(fmt.Sprintf("%d runs were started for a turn with %d pause(s)", runs, pauses), end)
@@ -93,9 +93,7 @@ func outlivesBrowser(_ *run, r *record) verdict {
 	if start == nil || !start.Left || end == nil {
 		return held(false)
 	}
-	return held(slices.ContainsFunc(r.reads, func(read *Op) bool {
-		return read.Start > start.End && read.Stored.LastSeq() < end.Stored.LastSeq()
-	}))
+	return held(r.lastAlive(end).Start > start.End)
 }
 
 func stopKeepsText(run *run, r *record) verdict {

@@ -59,17 +59,21 @@ func (r *Runner) newRun(t turn.Turn) *run {
 func (r *run) drive(req contract.Request, signals *buffer.Watch) {
 	ctx, cancel := context.WithCancelCause(r.alive)
 	r.cancel = cancel
-	var keeper sync.WaitGroup
-	keeper.Go(func() { r.keepAlive(ctx, signals) })
+	// T10: both places get a heartbeat, each at its own pace, so that losing one does not look like death.
+	var keepers sync.WaitGroup
+	keepers.Go(func() { r.keepAlive(ctx, signals.Stopped, func() { _ = r.heartbeat(ctx) }) }) // it cancels the run by itself
+	keepers.Go(func() { r.keepAlive(ctx, signals.Stopped, func() { r.send(ctx, turn.Event{}) }) })
 	verdict := r.call(ctx, req)
-	cause := context.Cause(ctx)
-	cancel(nil)
-	keeper.Wait()
-	if errors.Is(cause, turn.ErrFenced) {
-		return // T13: the turn was ended for us, so we write nothing.
+
+	var end turn.Change
+	err := context.Cause(ctx)
+	if !errors.Is(err, turn.ErrFenced) { // T13: if the turn was ended for us, we write nothing.
+		end = r.ending(verdict, err)
+		err = r.store(ctx, end)
 	}
-	end := r.ending(verdict, cause)
-	if err := r.store(ctx, end); err != nil {
+	cancel(nil)
+	keepers.Wait()
+	if err != nil {
 		if !errors.Is(err, turn.ErrFenced) {
 			r.Log.WarnContext(ctx, "cannot store the end of a run; a reader or the reaper will end the turn", "turn", r.turn.ID, "error", err)
 		}
@@ -166,20 +170,17 @@ func (r *run) send(ctx context.Context, e turn.Event) {
 	}
 }
 
-// keepAlive writes the heartbeat (T10) and listens for Stop, until the run ends.
-func (r *run) keepAlive(ctx context.Context, signals *buffer.Watch) {
+// keepAlive beats three times a window and listens for Stop, until the run ends.
+func (r *run) keepAlive(ctx context.Context, stopped <-chan struct{}, beat func()) {
 	for tick := time.Tick(r.Window / 3); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-signals.Stopped:
+		case <-stopped:
 			r.cancel(errStopped)
 		case <-tick:
 			r.pulse.missed(r.Window)
-			// Both places get it, so that losing one of them does not look like death.
-			if !errors.Is(r.heartbeat(ctx), turn.ErrFenced) {
-				r.send(ctx, turn.Event{})
-			}
+			beat()
 		}
 	}
 }

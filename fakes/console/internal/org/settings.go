@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"fptload/internal/input"
@@ -143,6 +144,9 @@ func (s *Settings) check() error {
 	}
 	for _, u := range s.Users {
 		problems = append(problems, known("user "+u.ID, "department", s.Departments, cmp.Or(u.Department, General)))
+		if _, err := strconv.ParseUint(u.ID, 10, 63); err != nil {
+			problems = append(problems, fmt.Errorf("user %.60q: an id is the 63-bit number that X-User-Id gives", u.ID))
+		}
 	}
 	for _, b := range s.Budgets {
 		if b.Tokens != nil && *b.Tokens < 0 {

@@ -1,0 +1,93 @@
+package console_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"fptload/internal/testkit"
+)
+
+// page is the chat page in headless Chromium.
+type page struct {
+	*world
+	ctx context.Context
+}
+
+func openPage(w *world) page {
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(testkit.Need(w, "chromium")), chromedp.NoSandbox, chromedp.WSURLReadTimeout(time.Minute),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	limit, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	browser, closeBrowser := chromedp.NewExecAllocator(limit, options...)
+	ctx, closeTab := chromedp.NewContext(browser)
+	w.Cleanup(func() { closeTab(); closeBrowser(); cancel() })
+	p := page{w, ctx}
+	p.act(chromedp.Navigate(w.url))
+	return p
+}
+
+func (p page) act(steps ...chromedp.Action[chromedp.Void]) {
+	p.Helper()
+	check(p, chromedp.Do(p.ctx, steps...))
+}
+
+func (p page) say(text string) *agentRun {
+	p.Helper()
+	p.act(chromedp.WaitVisible("#send"), chromedp.SendKeys("#input", text+kb.Enter))
+	return receive(p, p.runs)
+}
+
+// shows waits until the visible lines of an element are these, joined by " | ".
+func (p page) shows(selector, want string) {
+	p.Helper()
+	script := fmt.Sprintf(`[...document.querySelectorAll(%q)].at(-1)?.innerText.split('\n').filter(Boolean).join(' | ') ?? ''`, selector)
+	var got string
+	for giveUp := time.Now().Add(patience); got != want && time.Now().Before(giveUp); time.Sleep(20 * time.Millisecond) {
+		got, _ = chromedp.Run(p.ctx, chromedp.Evaluate[string](script)) // it fails while the page reloads
+	}
+	equal(p, got, want)
+}
+
+func TestChatPage(t *testing.T) {
+	t.Parallel()
+	p := openPage(newWorld(t, embedded))
+	const markup = `<img src=x onerror="document.title='run'"><b>đậm</b>`
+
+	run := p.say("<i>Xin chào</i>")
+	run.say("m1", markup)
+	run.send(content("m2", "half"))
+	midAnswer := "<i>Xin chào</i> | " + markup + " | half | running"
+	p.shows(".turn", midAnswer)
+	p.act(chromedp.Reload())
+	p.shows(".turn", midAnswer)
+	run.send(content("m2", " and the rest"), success)
+	p.shows(".turn", "<i>Xin chào</i> | "+markup+" | half and the rest | succeeded")
+
+	run = p.say("book it")
+	run.send(ask)
+	p.shows(".turn", "book it | Sure? | Approve | Reject | awaiting")
+	p.act(chromedp.Reload(), chromedp.Click(".choices button"))
+	run = receive(t, p.runs)
+	equal(t, run.Resume.Decision, "approve")
+	run.send(`{"type":"RUN_FINISHED","outcome":{"type":"interrupt","interrupts":[{"kind":"choice","prompt":"When?","options":["<u>9:00</u>"]}]}}`)
+	p.shows(".turn", "book it | Sure? | When? | <u>9:00</u> | Reply | awaiting")
+	p.act(chromedp.Click(".pause:last-child button"))
+	run = receive(t, p.runs)
+	equal(t, run.Input, "<u>9:00</u>")
+	run.send(content("m", "book"))
+	p.shows(".turn", "book it | Sure? | When? | book | running")
+	p.act(chromedp.Click("#stop"))
+	p.shows(".turn", "book it | Sure? | When? | book | cancelled")
+	receive(t, run.hungUp)
+
+	p.say("again").send(`{"type":"RUN_ERROR","message":"<b>no</b>"}`)
+	p.shows(".turn", "again | failed · AGENT_ERROR · RUN_ERROR: <b>no</b>")
+	elements, err := chromedp.Run(p.ctx, chromedp.Evaluate[int](`document.querySelectorAll('#turns :is(img, b, i, u)').length`))
+	check(t, err)
+	equal(t, elements, 0)
+}
