@@ -100,7 +100,7 @@ linters:
         chaos:
           list-mode: lax
           files: ["${base-path}/chaos/*.go", "${base-path}/chaos/**/*.go", "!$test"]
-          allow: [fptload/chaos, fptload/fakes/stack, fptload/internal/browser, fptload/internal/client, fptload/internal/contract, fptload/internal/engine, fptload/internal/history, fptload/internal/input, fptload/internal/load, fptload/internal/plain, fptload/internal/prompts, fptload/internal/recording, fptload/internal/result, fptload/internal/sse]
+          allow: [fptload/chaos, fptload/fakes/, fptload/internal/browser, fptload/internal/check, fptload/internal/client, fptload/internal/contract, fptload/internal/engine, fptload/internal/history, fptload/internal/input, fptload/internal/load, fptload/internal/plain, fptload/internal/prompts, fptload/internal/recording, fptload/internal/result, fptload/internal/sse]
           deny: [{pkg: fptload/, desc: not a layer below this one}]
         stack:
           list-mode: lax

@@ -9,7 +9,7 @@ BUILD = go build -trimpath -ldflags '-s -w -X fptload/internal/cli.release=$(VER
 LINT = bin/golangci-lint-v2.15.0
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: run build test lint bench fuzz images nightly dist
+.PHONY: run build test lint bench fuzz own-image images nightly dist
 
 run: build
 	bin/fptload run --vus 200 --ramp-up 3s --duration 10s --think 500ms..2s
@@ -36,6 +36,24 @@ bench:
 FUZZTIME ?= 10m
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
+
+# Docker runs Linux programs, whatever this machine is.
+LINUX = $(if $(filter linux,$(shell go env GOOS)),bin/fptload,bin/fptload-linux)
+own-image: build
+	GOOS=linux $(BUILD) -o $(LINUX) ./cmd/fptload
+	bin/fptload fake image --binary $(LINUX)
+
+images: own-image
+	fakes/stack/images/build.sh
+
+# URL= or AGENT_IMAGE= names your own agent; docs/nightly.md has the other settings.
+option = $(if $(filter command line,$(origin $1)),--$2="$$$1")
+export URL AGENT_IMAGE AGENT_PORT BASELINE MAX_TURNS SEED OUT BUG HEADERS
+nightly: $(if $(filter command line,$(origin URL)),build,own-image)
+	FPTLOAD_HEADERS="$$HEADERS" bin/fptload nightly --image fptload:local \
+		$(call option,URL,url) $(call option,AGENT_IMAGE,agent-image) $(call option,AGENT_PORT,agent-port) \
+		$(call option,BASELINE,baseline) $(call option,MAX_TURNS,max-turns) $(call option,SEED,seed) \
+		$(call option,OUT,out) $(call option,BUG,bug) $(ARGS)
 
 dist:
 	rm -rf dist

@@ -14,15 +14,13 @@ import (
 
 	"fptload/chaos/internal/experiment"
 	"fptload/chaos/internal/fault"
-	"fptload/fakes/agent"
+	"fptload/fakes/stack"
 	"fptload/internal/contract"
 	"fptload/internal/result"
 )
 
 func options(speed float64) Options {
-	return Options{Speed: speed, Seed: 1, Fake: func(behaviors []string, speed float64, seed uint64) (FakeAgent, error) {
-		return agent.New(agent.Config{Behaviors: behaviors, Speed: speed, Seed: seed})
-	}}
+	return Options{Speed: speed, Seed: 1}
 }
 
 func catalogue(t *testing.T) []Experiment {
@@ -44,7 +42,7 @@ func runEach(t *testing.T, experiments []Experiment, check func(*result.Run)) {
 			continue
 		}
 		running.Go(func() error {
-			_, err := Run(t.Context(), []Experiment{e}, options(20), func(_ Experiment, run *result.Run) {
+			_, err := Run(t.Context(), []Experiment{e}, nil, options(20), func(_ Experiment, run *result.Run) {
 				mu.Lock()
 				defer mu.Unlock()
 				check(run)
@@ -62,7 +60,7 @@ func TestTheCataloguePassesAndShowsEveryCode(t *testing.T) {
 		return code == contract.GeneratorError || code == contract.ConnectTimeout && runtime.GOOS != "linux"
 	})
 	runEach(t, catalogue(t), func(run *result.Run) {
-		if run.Result != result.Pass || len(run.Marks) == 0 {
+		if run.Result != result.Pass || len(run.Marks) == 0 && run.Name != "console-literal-replay" {
 			t.Errorf("%s: %v, with %d marks: %+v", run.Name, run.Result, len(run.Marks), run.Checks)
 		}
 		unseen = slices.DeleteFunc(unseen, func(code contract.Code) bool { return run.Turns.Codes[code] > 0 })
@@ -75,11 +73,15 @@ func TestTheCataloguePassesAndShowsEveryCode(t *testing.T) {
 func TestEachExperimentFailsWhenItsExpectationIsWrong(t *testing.T) {
 	all := catalogue(t)
 	for i := range all {
+		if len(all[i].Faults) == 0 {
+			all[i].Console.Literal = false // and the hazards are still expected
+			continue
+		}
 		first, wrong := &all[i].Faults[0], "good"
 		if first.Expect.String() == "good" || first.Expect.String() == "out-of-order" {
 			wrong = "TTFB_TIMEOUT"
 		}
-		if first.Spec.OnHealth() {
+		if first.OnHealth() {
 			all[i].Expect.Refused = contract.EndpointUnavailable
 		}
 		first.Expect, _ = experiment.ParseVerdicts(wrong)
@@ -93,13 +95,13 @@ func TestEachExperimentFailsWhenItsExpectationIsWrong(t *testing.T) {
 }
 
 func TestTheCatalogueUsesEveryFault(t *testing.T) {
-	unused := fault.Names()
+	unused := append(fault.Names(), stack.HostFaults()...)
 	for _, e := range catalogue(t) {
 		if e.About == "" {
 			t.Errorf("%s does not say what it is about", e.Name)
 		}
 		for _, f := range e.Faults {
-			unused = slices.DeleteFunc(unused, func(name string) bool { return name == f.Spec.Name() })
+			unused = slices.DeleteFunc(unused, func(name string) bool { return name == f.Name() })
 		}
 	}
 	if len(unused) > 0 {
@@ -149,7 +151,7 @@ func TestSeveralExperimentsGiveOneRun(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	var started int64
-	run, err := Run(ctx, all, options(20), func(e Experiment, part *result.Run) {
+	run, err := Run(ctx, all, nil, options(20), func(e Experiment, part *result.Run) {
 		if started += part.Turns.Started; e.Name == "d" {
 			interrupt()
 		}

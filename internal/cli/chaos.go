@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fptload/chaos"
-	"fptload/fakes/agent"
+	"fptload/fakes/stack"
 	"fptload/internal/client"
 	"fptload/internal/engine"
 	"fptload/internal/plain"
@@ -25,6 +25,7 @@ type chaosFlags struct {
 	agent            agentFlags
 	load             loadFlags
 	output           outputFlags
+	stack            stackFlags
 	speed            float64
 	all, list, print bool
 }
@@ -39,6 +40,7 @@ they hit got the expected verdict, and that the agent recovered. With no --url i
 uses the built-in fake agent.`,
 		Example: `  fptload chaos --list
   fptload chaos --all --speed 20
+  fptload chaos console-crash --containers
   fptload chaos --print latency > mine.yaml
   fptload chaos mine.yaml clean-cut --url https://agent.example.com/fpt`,
 		RunE: f.run,
@@ -47,12 +49,18 @@ uses the built-in fake agent.`,
 	flags.BoolVar(&f.all, "all", false, "run the whole catalogue")
 	flags.BoolVar(&f.list, "list", false, "list the catalogue")
 	flags.BoolVar(&f.print, "print", false, "print the file of the experiment NAME, to start your own from")
-	flags.Float64Var(&f.speed, "speed", 1, "divides limits and durations, though no limit falls below 1s")
+	f.addSetUp(cmd)
+	return cmd
+}
+
+// addSetUp adds the flags that chaos shares with nightly.
+func (f *chaosFlags) addSetUp(cmd *cobra.Command) {
+	cmd.Flags().Float64Var(&f.speed, "speed", 1, "divides limits and durations, though no limit falls below 1s")
 	f.agent.add(cmd)
+	f.stack.add(cmd)
 	f.load.add(cmd)
 	f.output.add(cmd)
 	cmd.Flags().Lookup("max-turns").Usage = wholePlanUsage
-	return cmd
 }
 
 func (f *chaosFlags) run(cmd *cobra.Command, args []string) error {
@@ -66,38 +74,70 @@ func (f *chaosFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return usage(err)
 	}
+	run, err := f.play(cmd, experiments, nil)
+	return f.finish(cmd, run, err)
+}
+
+// play gives no run if it could not start, and the run so far with a later failure of our own.
+func (f *chaosFlags) play(cmd *cobra.Command, experiments []chaos.Experiment, soakPlan *engine.Plan) (*result.Run, error) {
 	opts, config, err := f.setUp(cmd)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	turns, err := chaos.Prepare(experiments, opts)
+	turns, hosts, err := chaos.Prepare(experiments, opts)
 	if err != nil {
-		return usage(err)
+		return nil, usage(err)
+	}
+	plan, soak := chaosPlan(experiments, opts), (*chaos.Soak)(nil)
+	if soakPlan != nil {
+		soak = &chaos.Soak{Plan: *soakPlan, Config: config}
+		soak.Config.Record = true
+		plan, turns, hosts = plan+", then "+soakPlan.String(), turns+soakTurns(soakPlan), append(hosts, stack.Agent)
 	}
 	if err := f.load.guardWhole(&config, turns); err != nil {
-		return err
+		return nil, err
+	}
+	if err := opts.Connect(cmd.Context(), hosts); err != nil {
+		return nil, err
 	}
 	if err := f.output.open(cmd); err != nil {
-		return err
+		return nil, err
 	}
-	announcePlan(cmd, opts.Target(), chaosPlan(experiments, opts, turns), &config)
-	var warnings []string
-	if opts.Agent.URL != "" && f.speed != 1 {
-		warnings = append(warnings, fmt.Sprintf("a real agent does not speed up: at --speed %g it gets shorter limits and more turns a second, and may fail for that alone", f.speed))
-	}
-	progress := terminal(cmd.ErrOrStderr())
+	announcePlan(cmd, opts.Target(), fmt.Sprintf("%s; up to %d turns", plan, turns), &config)
+	progress, warnings := terminal(cmd.ErrOrStderr()), chaosWarnings(opts)
 	progress.Warnings(warnings)
-	run, err := chaos.Run(cmd.Context(), experiments, opts, func(e chaos.Experiment, part *result.Run) {
-		f.addCommands(part, e, opts)
-		if len(experiments) > 1 {
-			progress.Line(fmt.Sprintf("ran     %s in %v", e.Name, part.Duration))
+	run, err := chaos.Run(cmd.Context(), experiments, soak, opts, func(e chaos.Experiment, part *result.Run) {
+		if e.Source != "" {
+			f.addCommands(part, e, opts)
+		}
+		if len(experiments) > 1 || soak != nil {
+			progress.Line(fmt.Sprintf("%-7v %s in %v", chaos.Summary(part).Status, e.Name, part.Duration))
 		}
 	})
-	if err != nil {
-		return err
-	}
 	run.Warnings = append(run.Warnings, warnings...)
-	return f.output.finish(cmd, run, func(t *report.Terminal) { showChaos(t, run) })
+	return run, err
+}
+
+// finish keeps what was measured before a failure of our own, which then decides the exit.
+func (f *chaosFlags) finish(cmd *cobra.Command, run *result.Run, failure error) error {
+	if run == nil {
+		return failure
+	}
+	if failure == nil {
+		return f.output.finish(cmd, run, func(t *report.Terminal) { showChaos(t, run) })
+	}
+	_ = f.output.finish(cmd, run, func(*report.Terminal) {}) // the failure is the one message
+	return failure
+}
+
+func chaosWarnings(opts chaos.Options) (warnings []string) {
+	if !opts.Fake() && opts.Speed != 1 {
+		warnings = append(warnings, fmt.Sprintf("a real agent does not speed up: at --speed %g it gets shorter limits and more turns a second, and may fail for that alone", opts.Speed))
+	}
+	if opts.Containers && opts.Agent.URL != "" {
+		warnings = append(warnings, "an agent at a URL is no part of a stack, so no container is started; give --agent-image to kill and redeploy it")
+	}
+	return warnings
 }
 
 func (f *chaosFlags) experiments(args []string) (experiments []chaos.Experiment, err error) {
@@ -124,11 +164,12 @@ func (f *chaosFlags) setUp(cmd *cobra.Command) (opts chaos.Options, config engin
 	if !(f.speed >= 1 && f.speed <= fastestChaos) {
 		return opts, config, usage(fmt.Errorf("--speed: give a number from 1 to %d, such as 20", fastestChaos))
 	}
-	opts = chaos.Options{Speed: f.speed, Fake: func(behaviors []string, speed float64, seed uint64) (chaos.FakeAgent, error) {
-		return agent.New(agent.Config{Behaviors: behaviors, Speed: speed, Seed: seed})
-	}}
+	opts = chaos.Options{Speed: f.speed}
 	if opts.Agent, err = f.agent.config(cmd); err != nil {
 		return opts, config, err
+	}
+	if err := f.stack.apply(cmd, &opts); err != nil {
+		return opts, config, usage(err)
 	}
 	var theirs *client.Client
 	if opts.Agent.URL != "" {
@@ -154,7 +195,7 @@ func (f *loadFlags) guardWhole(config *engine.Config, turns int64) error {
 	return f.guard(config, turns)
 }
 
-func chaosPlan(experiments []chaos.Experiment, opts chaos.Options, turns int64) string {
+func chaosPlan(experiments []chaos.Experiment, opts chaos.Options) string {
 	what := experiments[0].Name
 	if len(experiments) > 1 {
 		what = fmt.Sprint(len(experiments), " experiments")
@@ -165,7 +206,7 @@ func chaosPlan(experiments []chaos.Experiment, opts chaos.Options, turns int64) 
 			length += scaled.Length()
 		}
 	}
-	return fmt.Sprintf("%s at speed %g: %v of load, up to %d turns", what, opts.Speed, length.Round(100*time.Millisecond), turns)
+	return fmt.Sprintf("%s at speed %g: %v of load", what, opts.Speed, length.Round(100*time.Millisecond))
 }
 
 // addCommands says how to repeat what went wrong. Sending one turn again would miss its fault.
@@ -177,7 +218,7 @@ func (f *chaosFlags) addCommands(part *result.Run, e chaos.Experiment, opts chao
 	if f.load.maxTurns > 0 {
 		args = append(args, "--max-turns", strconv.FormatInt(f.load.maxTurns, 10))
 	}
-	command := plain.Command(slices.Concat(args, f.agent.repeat())...)
+	command := plain.Command(slices.Concat(args, f.agent.repeat(), f.stack.repeat())...)
 	for i := range part.Failures {
 		part.Failures[i].Command = command
 	}
@@ -194,6 +235,7 @@ func showChaos(t *report.Terminal, run *result.Run) {
 	}
 	t.Headline(run.Result, fmt.Sprintf("%s: %d turns in %v on %s (seed %d)", what, run.Turns.Started, run.Duration, run.Target, run.Settings.Seed))
 	t.Checks(run.Checks)
+	showViolations(t, run)
 	t.Warnings(run.Warnings)
 }
 

@@ -59,7 +59,7 @@ input, 1 fptload's own failure, 130 interrupted.`,
 	}
 	root.AddCommand(
 		newSendCommand(), newRunCommand(), newInitCommand(), newCheckCommand(), newDiagnoseCommand(),
-		newCapacityCommand(), newChaosCommand(), newVerifyCommand(), newFakeCommand(),
+		newCapacityCommand(), newChaosCommand(), newNightlyCommand(), newVerifyCommand(), newFakeCommand(),
 		newReportCommand(), newCompareCommand(), newMergeCommand(), newKubeCommand(),
 	)
 	markOwnFailures(root)
@@ -69,11 +69,11 @@ input, 1 fptload's own failure, 130 interrupted.`,
 func newFakeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "fake",
-		Short:   "Start a fake agent, a fake console or a fault proxy",
+		Short:   "Start a fake agent, a fake console or a fault proxy, or make their image",
 		Example: "  fptload fake agent --listen 127.0.0.1:8080",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newFakeAgentCommand(), newFakeConsoleCommand(), newFakeProxyCommand())
+	cmd.AddCommand(newFakeAgentCommand(), newFakeConsoleCommand(), newFakeProxyCommand(), newFakeImageCommand())
 	return cmd
 }

@@ -178,6 +178,10 @@ func showVerify(t *report.Terminal, run *result.Run) {
 	t.Headline(run.Result, fmt.Sprintf("%d checks held, %d broken, %d unknown, %d skipped, over %d turns",
 		counts[result.Pass], counts[result.Fail], counts[result.Unknown], counts[result.Skipped], run.Turns.Started))
 	t.Checks(run.Checks)
+	showViolations(t, run)
+}
+
+func showViolations(t *report.Terminal, run *result.Run) {
 	for _, violation := range run.Violations {
 		rows := [][]string{{"at", "who", "the shortest history that breaks " + violation.Check}}
 		for _, e := range violation.Events {

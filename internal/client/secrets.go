@@ -16,6 +16,9 @@ const shortestSecret = 6
 
 var publicHeaders = []string{"Accept", "Accept-Encoding", "Accept-Language", "Cache-Control", "Connection", "Content-Type", "Host", "User-Agent", "X-Fake-Behavior"}
 
+// Redactor hides the values of header in a text.
+func Redactor(header http.Header) func(string) string { return masker(headerSecrets(header)) }
+
 func headerSecrets(header http.Header) (secrets []string) {
 	for name, values := range header {
 		name = http.CanonicalHeaderKey(name)

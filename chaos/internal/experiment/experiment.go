@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"fptload/chaos/internal/fault"
+	"fptload/fakes/stack"
 	"fptload/internal/contract"
 )
 
@@ -17,6 +18,8 @@ type Experiment struct {
 	Source      string // the file, for messages
 
 	Load      Load
+	Console   *Console         // nil sends the load straight to the agent
+	TokenRate Behavior         // of the fake agent; empty is its default
 	Behaviors []Behavior       // of the fake agent; with any, no other agent will do
 	Limits    contract.Limits  // the clocks that are not zero outrank the flags
 	Profile   contract.Profile // outranks the flag, unless empty
@@ -36,7 +39,7 @@ type Load struct {
 	Input string // empty for the built-in prompts
 }
 
-// Behavior is a behavior of the fake agent, which only the fake agent can check.
+// Behavior is a behavior or a setting of the fake agent, which only the fake agent can check.
 type Behavior struct {
 	Spec string
 	Line int
@@ -50,10 +53,37 @@ type Breaker struct {
 
 // Fault is a fault in its place on the timeline.
 type Fault struct {
-	Spec     fault.Spec
-	At, For  time.Duration // At counts from the baseline's end
-	Expect   Verdicts      // of the turns that it hits
-	TTFBOver time.Duration // what their first frame must take at least
+	Spec     fault.Spec      // what a proxy does, unless Host is set
+	Host     stack.HostFault // what happens to containers
+	Browser  bool            // the proxy stands in front of the consoles, not of the agent
+	At, For  time.Duration   // At counts from the baseline's end
+	Expect   Verdicts        // of the turns that it hits
+	TTFBOver time.Duration   // what their first frame must take at least
+	Within   time.Duration   // how soon browsers must learn of the end of those that it broke
+}
+
+// OnHosts reports whether f happens to containers.
+func (f Fault) OnHosts() bool { return f.Host.Name != "" }
+
+// OnHealth reports whether f hits /health and no turn.
+func (f Fault) OnHealth() bool { return !f.OnHosts() && f.Spec.OnHealth() }
+
+// OnConnections reports whether f hits every new connection.
+func (f Fault) OnConnections() bool { return !f.OnHosts() && f.Spec.OnConnections() }
+
+// Name is the fault's name, without its settings.
+func (f Fault) Name() string {
+	if f.OnHosts() {
+		return f.Host.Name
+	}
+	return f.Spec.Name()
+}
+
+func (f Fault) String() string {
+	if f.OnHosts() {
+		return f.Host.String()
+	}
+	return f.Spec.String()
 }
 
 // Expect is what should be true of the whole experiment.
@@ -61,6 +91,11 @@ type Expect struct {
 	Recovery time.Duration // how long after a healing turns may still go wrong
 	Breaker  string        // Trips, Holds or empty
 	Refused  contract.Code // of the turns that an enforced breaker refuses
+
+	// Held and Broken are guarantees of a console's history that must be seen to hold, or to break.
+	Held, Broken []string
+	// Survives names what must be there again after the faults.
+	Survives []string
 }
 
 // What a breaker can do.
@@ -92,6 +127,7 @@ const shortestLimit = time.Second
 
 // Faster returns e as it runs at speed, with all of its Limits filled in from flags.
 func (e Experiment) Faster(speed float64, flags contract.Limits) Experiment {
+	speed = e.Speed(speed)
 	divide := func(d time.Duration) time.Duration { return time.Duration(float64(d) / speed) }
 	nominal := flags
 	nominal.Connect, nominal.TTFB = cmp.Or(e.Limits.Connect, flags.Connect), cmp.Or(e.Limits.TTFB, flags.TTFB)
@@ -120,7 +156,7 @@ func (e Experiment) Faster(speed float64, flags contract.Limits) Experiment {
 
 	// Faults on new connections race L1 for as long as they last, so they stretch the whole timeline.
 	timeline := divide
-	if slices.ContainsFunc(e.Faults, func(f Fault) bool { return f.Spec.RacesConnect() && f.For > nominal.Connect }) {
+	if slices.ContainsFunc(e.Faults, func(f Fault) bool { return f.OnConnections() && f.Spec.RacesConnect() && f.For > nominal.Connect }) {
 		timeline = func(d time.Duration) time.Duration {
 			return time.Duration(float64(d) * float64(e.Limits.Connect) / float64(nominal.Connect))
 		}
@@ -131,7 +167,15 @@ func (e Experiment) Faster(speed float64, flags contract.Limits) Experiment {
 	e.Faults, e.Breaker.Checks = slices.Clone(e.Faults), slices.Clone(e.Breaker.Checks)
 	for i := range e.Faults {
 		f := &e.Faults[i]
-		f.Spec, f.At, f.For, f.TTFBOver = f.Spec.Faster(speed, scale), timeline(f.At), timeline(f.For), divide(f.TTFBOver)
+		f.At, f.For, f.TTFBOver, f.Within = timeline(f.At), timeline(f.For), divide(f.TTFBOver), divide(f.Within)
+		if !f.OnHosts() {
+			f.Spec = f.Spec.Faster(speed, scale)
+		}
+	}
+	if e.Console != nil {
+		c := *e.Console
+		c.Window, c.Reaper, c.Hold = divide(c.Window), max(divide(c.Reaper), 100*time.Millisecond), timeline(c.Hold)
+		e.Console = &c
 	}
 	for i, at := range e.Breaker.Checks {
 		e.Breaker.Checks[i] = timeline(at)

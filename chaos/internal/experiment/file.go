@@ -5,11 +5,13 @@ import (
 	"math"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"fptload/chaos/internal/fault"
+	"fptload/fakes/stack"
 	"fptload/internal/contract"
 	"fptload/internal/input"
 )
@@ -25,6 +27,7 @@ type file struct {
 	Format value `yaml:"format"`
 	Name   value `yaml:"name"`
 	About  value `yaml:"about"`
+	Target value `yaml:"target"`
 	Load   struct {
 		Rate  value `yaml:"rate"`
 		VUs   value `yaml:"vus"`
@@ -33,8 +36,10 @@ type file struct {
 	} `yaml:"load"`
 	Agent struct {
 		Behaviors []value `yaml:"behaviors"`
+		TokenRate value   `yaml:"token_rate"`
 	} `yaml:"agent"`
-	Limits struct {
+	Console fileConsole `yaml:"console"`
+	Limits  struct {
 		Connect value `yaml:"connect"`
 		TTFB    value `yaml:"ttfb"`
 		Idle    value `yaml:"idle"`
@@ -49,9 +54,12 @@ type file struct {
 	Faults   []fileFault `yaml:"faults"`
 	Recovery value       `yaml:"recovery"`
 	Expect   struct {
-		Recovery value `yaml:"recovery"`
-		Breaker  value `yaml:"breaker"`
-		Refused  value `yaml:"refused"`
+		Recovery value   `yaml:"recovery"`
+		Breaker  value   `yaml:"breaker"`
+		Refused  value   `yaml:"refused"`
+		Held     []value `yaml:"held"`
+		Broken   []value `yaml:"broken"`
+		Survives []value `yaml:"survives"`
 	} `yaml:"expect"`
 }
 
@@ -61,6 +69,8 @@ type fileFault struct {
 	For      value `yaml:"for"`
 	Expect   value `yaml:"expect"`
 	TTFBOver value `yaml:"ttfb_over"`
+	Between  value `yaml:"between"`
+	Within   value `yaml:"within"`
 }
 
 // The format is looked at before the keys, since a newer file may have keys that we do not know.
@@ -81,13 +91,15 @@ func Parse(source, text string) (Experiment, error) {
 	}
 	r := &reader{source: source}
 	r.word("format", f.Format, strconv.Itoa(Format))
+	console := f.console(r)
 	e := Experiment{
 		Name: r.text("name", f.Name), About: r.text("about", f.About), Source: source,
-		Load: f.load(r), Limits: f.limits(r),
-		Profile:  contract.Profile(r.word("profile", f.Profile, string(contract.EOS), string(contract.Portal))),
-		Baseline: r.duration("baseline", f.Baseline, 10*time.Second, time.Millisecond),
-		Faults:   f.faults(r),
-		Recovery: r.duration("recovery", f.Recovery, 15*time.Second, time.Millisecond),
+		Load: f.load(r), Limits: f.limits(r), Console: console,
+		TokenRate: Behavior{r.text("token_rate", f.Agent.TokenRate), f.Agent.TokenRate.line},
+		Profile:   contract.Profile(r.word("profile", f.Profile, string(contract.EOS), string(contract.Portal))),
+		Baseline:  r.duration("baseline", f.Baseline, 10*time.Second, time.Millisecond),
+		Faults:    f.faults(r, console != nil),
+		Recovery:  r.duration("recovery", f.Recovery, 15*time.Second, time.Millisecond),
 	}
 	if e.Name == "" {
 		e.Name = strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
@@ -130,19 +142,23 @@ func (f *file) limits(r *reader) contract.Limits {
 	}
 }
 
-func (f *file) faults(r *reader) (faults []Fault) {
-	if len(f.Faults) == 0 || len(f.Faults) > maxFaults {
+func (f *file) faults(r *reader, onConsole bool) (faults []Fault) {
+	if len(f.Faults) == 0 && !onConsole || len(f.Faults) > maxFaults {
 		r.fail(value{}, fmt.Sprintf(`an experiment has 1 to %d faults, each like "- {inject: latency=2s, for: 20s, expect: good}" under "faults:"`, maxFaults))
 		return nil
 	}
 	for _, given := range f.Faults {
-		next := given.read(r)
+		next := given.read(r, onConsole)
 		if r.err != nil {
 			return nil
 		}
 		for _, other := range faults {
-			if next.Spec.OnConnections() && other.Spec.OnConnections() && next.At <= other.At+other.For && other.At <= next.At+next.For {
+			switch shared := func(host string) bool { return slices.Contains(other.Host.Hosts, host) }; {
+			case next.At > other.At+other.For || other.At > next.At+next.For:
+			case next.OnConnections() && other.OnConnections():
 				r.fail(given.Inject, "two faults on new connections need some time between them")
+			case slices.ContainsFunc(next.Host.Hosts, shared):
+				r.fail(given.Inject, "two faults on one host need some time between them")
 			}
 		}
 		faults = append(faults, next)
@@ -150,27 +166,52 @@ func (f *file) faults(r *reader) (faults []Fault) {
 	return faults
 }
 
-func (f fileFault) read(r *reader) Fault {
+func (f fileFault) read(r *reader, onConsole bool) Fault {
 	if !f.Inject.given() {
 		r.fail(value{line: max(f.At.line, f.For.line, f.Expect.line, f.TTFBOver.line)}, `this fault has no "inject", such as "inject: latency=2s"`)
 	}
 	timed := Fault{
-		Spec: read(r, "inject", f.Inject, fault.Spec{}, fault.Parse),
+		Host: read(r, "inject", f.Inject, stack.HostFault{}, stack.ParseHostFault),
 		At:   r.duration("at", f.At, 0, 0), For: r.duration("for", f.For, 20*time.Second, time.Millisecond),
 		Expect: read(r, "expect", f.Expect, nil, ParseVerdicts), TTFBOver: r.duration("ttfb_over", f.TTFBOver, 0, 0),
+		Browser: r.word("between", f.Between, "browser-console", "console-agent") == "browser-console",
+		Within:  r.duration("within", f.Within, 0, time.Millisecond),
+	}
+	if !timed.OnHosts() {
+		timed.Spec = read(r, "inject", f.Inject, fault.Spec{}, parseSpec)
+	} else if timed.Host.Instant() {
+		timed.For = 0
 	}
 	switch {
 	case r.err != nil:
-	case timed.Spec.OnHealth() && f.Expect.given():
+	case timed.OnHosts() && !onConsole:
+		r.fail(f.Inject, timed.Name()+": "+needsConsole)
+	case timed.OnHosts() && f.Between.given():
+		r.fail(f.Between, timed.Name()+" happens to a host, and stands between nothing")
+	case timed.Host.Instant() && f.For.given():
+		r.fail(f.For, timed.Name()+` is over at once, and takes no "for"`)
+	case onConsole && f.TTFBOver.given():
+		r.fail(f.TTFBOver, "a browser cannot see an agent's first frame, so ttfb_over is not for a console")
+	case timed.OnHealth() && f.Expect.given():
 		r.fail(f.Expect, `health hits no turn; say what the breaker does then, in "refused" under the experiment's "expect"`)
-	case !timed.Spec.OnHealth() && !f.Expect.given():
+	case !timed.OnHealth() && !f.Expect.given():
 		r.fail(f.Inject, `this fault has no "expect": the verdict of the turns that it hits, such as good or TTFB_TIMEOUT`)
 	}
 	return timed
 }
 
+// parseSpec also knows the host faults' names, to suggest one.
+func parseSpec(text string) (fault.Spec, error) {
+	spec, err := fault.Parse(text)
+	name, _, _ := strings.Cut(text, "=")
+	if names := append(fault.Names(), stack.HostFaults()...); err != nil && slices.Contains(stack.HostFaults(), input.Nearest(name, names)) {
+		err = input.Unknown("fault", name, names)
+	}
+	return spec, err
+}
+
 func (f *file) breaker(r *reader, e *Experiment) Breaker {
-	b := Breaker{Enforce: r.word("enforce", f.Breaker.Enforce, "true", "false") == "true"}
+	b := Breaker{Enforce: r.yes("enforce", f.Breaker.Enforce) || e.Console != nil} // a console always does
 	for _, v := range f.Breaker.Checks {
 		at := r.duration("checks", v, 0, 0)
 		if !b.Enforce {
@@ -196,5 +237,6 @@ func (f *file) expect(r *reader, e *Experiment) Expect {
 	if expect.Recovery >= e.Recovery {
 		r.fail(given.Recovery, fmt.Sprintf(`recovery within %v cannot be seen in the %v for which the load goes on; give a longer "recovery"`, expect.Recovery, e.Recovery))
 	}
+	f.expectOfConsole(r, &expect)
 	return expect
 }

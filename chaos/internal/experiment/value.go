@@ -70,6 +70,15 @@ func (r *reader) word(key string, v value, known ...string) string {
 	return read(r, key, v, "", func(text string) (string, error) { return oneOf("value", text, known) })
 }
 
+func (r *reader) words(key string, list []value, known ...string) (words []string) {
+	for _, v := range list {
+		words = append(words, r.word(key, v, known...))
+	}
+	return words
+}
+
+func (r *reader) yes(key string, v value) bool { return r.word(key, v, "true", "false") == "true" }
+
 const longest = time.Hour
 
 func (r *reader) duration(key string, v value, fallback, least time.Duration) time.Duration {

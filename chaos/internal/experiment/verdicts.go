@@ -30,7 +30,7 @@ func verdictWords() []string {
 	for _, id := range contract.FindingIDs() {
 		words = append(words, string(id))
 	}
-	return words
+	return append(words, consoleCodes...)
 }
 
 // ParseVerdicts reads text such as "success and missing-terminal".

@@ -25,7 +25,7 @@ type kind struct {
 var kinds = []*kind{
 	latency, bandwidth, slice, cut, blackHole,
 	stall, reset, refuse, noConnect,
-	redirect, status, slowStart, queue, buffer, unflushedGzip, cleanCut, idleTimeout, endless, health,
+	redirect, status, slowStart, queue, buffer, unflushedGzip, cleanCut, idleTimeout, endless, dropHeader, health,
 	duplicateFrame, dropFrame, reorderFrames, corruptFrame, oversizeFrame, floodFrames, unterminated, badInterrupt,
 }
 

@@ -3,6 +3,7 @@ package judge
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"fptload/chaos/internal/experiment"
 	"fptload/internal/contract"
@@ -27,9 +28,9 @@ func (j *judge) baseline() result.Check {
 
 // label names a fault, with its place in the file if another has its name.
 func (j *judge) label(i int) string {
-	name := j.Faults[i].Spec.Name()
+	name := j.Faults[i].Name()
 	for other := range j.Faults {
-		if other != i && j.Faults[other].Spec.Name() == name {
+		if other != i && j.Faults[other].Name() == name {
 			return fmt.Sprintf("%s #%d", name, i+1)
 		}
 	}
@@ -45,11 +46,11 @@ func (j *judge) fired(i int) result.Check {
 	check := result.Check{ID: "fired: " + j.label(i), Status: result.Pass}
 	switch hit := len(j.hitBy(f)); {
 	case hit > 0:
-		check.Detail = fmt.Sprintf("%v hit %s", f.Spec, count(hit))
-	case f.Spec.OnHealth() && f.Hits > 0:
-		check.Detail = fmt.Sprintf("%v hit %d of the operator's checks", f.Spec, f.Hits)
+		check.Detail = fmt.Sprintf("%v hit %s", f.Fault, count(hit))
+	case f.OnHealth() && f.Hits > 0:
+		check.Detail = fmt.Sprintf("%v hit %d of the operator's checks", f.Fault, f.Hits)
 	default:
-		check.Status, check.Detail = result.Unknown, fmt.Sprintf("%v hit nothing", f.Spec)
+		check.Status, check.Detail = result.Unknown, fmt.Sprintf("%v hit nothing", f.Fault)
 		check.Fix = "raise its share or its time, or the load; see that the agent's replies have what the fault acts on"
 	}
 	return check
@@ -78,6 +79,24 @@ func (j *judge) victims(i int) result.Check {
 		check.Detail, check.Fix = "another fault decided every turn that this one hit", "keep the faults apart in time"
 	default:
 		check.Status, check.Detail = result.Pass, fmt.Sprintf("%s: %s", count(shown), expected)
+	}
+	return check
+}
+
+// inTime counts from the fault, or from the start of a turn that came later.
+func (j *judge) inTime(i int) result.Check {
+	f := &j.Faults[i]
+	check := result.Check{ID: "in time: " + j.label(i), Detail: "the fault broke no turn"}
+	broken, longest := where(j.hitBy(f), turn.bad), time.Duration(0)
+	for _, t := range broken {
+		took := t.Timings.Total.Duration()
+		longest = max(longest, min(took, t.Time.Add(took).Sub(f.Injected)))
+	}
+	if len(broken) > 0 {
+		check.Status, check.Detail = result.Pass, fmt.Sprintf("browsers knew of the end of %s after %v at most, with %v allowed", count(len(broken)), contract.Span(longest), f.Within)
+	}
+	if longest > f.Within {
+		check.Status = result.Fail
 	}
 	return check
 }

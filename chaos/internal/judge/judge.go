@@ -19,6 +19,8 @@ type Record struct {
 	Turns   []contract.Verdict
 	Faults  []Fault // those that were injected
 	Breaker result.Breaker
+	// ThroughConsole says that the turns are a console's, and RunIDs already name all that a fault hit.
+	ThroughConsole bool
 }
 
 // Fault is a fault that was injected and healed. Neither takes no time, so
@@ -55,8 +57,11 @@ func Checks(r Record) []result.Check {
 		fired := j.fired(i)
 		if checks = append(checks, fired); fired.Status != result.Pass {
 			allFired = false
-		} else if !j.Faults[i].Spec.OnHealth() {
+		} else if !j.Faults[i].OnHealth() {
 			checks = append(checks, j.victims(i))
+			if j.Faults[i].Within > 0 {
+				checks = append(checks, j.inTime(i))
+			}
 		}
 	}
 	checks = append(checks, j.others())
@@ -107,7 +112,7 @@ func (j *judge) meetConnectionFaults(t *turn) (atSwitch bool) {
 	connected := end.Add(-t.Timings.Stream.Duration())
 	for i := range j.Faults {
 		switch f := &j.Faults[i]; {
-		case !f.Spec.OnConnections() || t.refused():
+		case !f.OnConnections() || j.ThroughConsole || t.refused():
 		case !t.Time.Before(f.Injected) && !connected.After(f.Healing):
 			t.hitBy = append(t.hitBy, f)
 		case t.Status == 0 && !t.Time.After(f.Healed) && !end.Before(f.Injecting):
@@ -125,6 +130,9 @@ func (t turn) refused() bool {
 func (t turn) bad() bool { return !t.Good() }
 
 func (t turn) String() string {
+	if t.Good() && t.Timings.TTFB == 0 {
+		return fmt.Sprintf("run %s was good", t.RunID)
+	}
 	if t.Good() {
 		return fmt.Sprintf("run %s was good, with its first frame after %v", t.RunID, t.Timings.TTFB)
 	}

@@ -3,102 +3,211 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
+	"strings"
+	"time"
 
 	"fptload/chaos/internal/experiment"
-	"fptload/chaos/internal/fault"
 	"fptload/chaos/internal/proxy"
+	"fptload/fakes/agent"
+	"fptload/fakes/console"
+	"fptload/fakes/stack"
 	"fptload/internal/client"
+	"fptload/internal/result"
 )
 
-// stage is where the agent and the fault proxy run.
+// stage is the services of one experiment:
+//
+//	browsers → [fronts] → consoles → [nginx] → proxy → agent
 type stage struct {
-	agent   client.Config // reaches the agent through the proxy
-	proxy   proxy.Controller
-	closers []func()
+	Options
+	stack      stack.Stack
+	containers *stack.Containers // the stack again, if it is in containers
+
+	direct   client.Config // reaches the agent itself
+	agent    client.Config // reaches it through the proxy
+	proxy    proxy.Controller
+	consoles []string
+	doors    []string           // where browsers go: the consoles, or their fronts
+	fronts   []proxy.Controller // only if a fault needs them
+	closers  []func()
 }
 
-func (s *stage) close() {
-	for _, stop := range slices.Backward(s.closers) {
-		stop()
-	}
-}
-
-// inProcess puts a fault proxy of this process in front of the user's agent, or of a fake.
-func inProcess(e experiment.Experiment, opts Options) (_ *stage, err error) {
-	s, agent := new(stage), opts.Agent
+// onStage names the run that play gives, keeps the logs of one that did not pass, and leaves nothing running.
+func onStage(ctx context.Context, name string, opts Options, play func(*stage) (*result.Run, error)) (run *result.Run, err error) {
+	s := &stage{Options: opts, stack: new(stack.Local)}
 	defer func() {
-		if err != nil {
-			s.close()
+		for _, stop := range slices.Backward(s.closers) {
+			stop()
 		}
+		err = errors.Join(err, s.stack.Close(ctx))
 	}()
-	if agent.URL == "" {
-		if agent.URL, err = s.startFake(e, opts); err != nil {
-			return nil, err
+	if opts.docker != nil {
+		opts.Stack.Redact = s.redactor()
+		s.containers, err = opts.docker.NewStack(ctx, opts.Stack)
+		s.stack = s.containers
+	}
+	if err == nil {
+		run, err = play(s)
+	}
+	if err != nil { // which says nothing of the target
+		run = result.NewRun("chaos", "")
+		run.Conclude([]result.Check{{ID: "set-up", Detail: err.Error()}})
+	}
+	run.Name, run.Target, run.Settings.Seed = name, opts.Target(), opts.Seed
+	if run.Result != result.Pass {
+		for host, log := range s.stack.Logs(ctx) {
+			run.Files[path.Join(Folder(name), host+".log")] = []byte(log)
 		}
 	}
-	base, err := client.ParseBase(agent.URL)
+	return run, err
+}
+
+// Folder is where in a run folder the files of one experiment go.
+func Folder(name string) string {
+	return path.Join("experiments", url.PathEscape(strings.ReplaceAll(name, ".", "_")))
+}
+
+// redactor hides the agreed headers and the agent's environment, as a client hides its headers.
+func (s *stage) redactor() func(string) string {
+	secrets := http.Header{}
+	for name, values := range s.Agent.Header {
+		secrets[name] = values
+	}
+	for _, value := range s.Stack.Images.Agent.Env {
+		secrets.Add("X-Environment", value)
+	}
+	return client.Redactor(secrets)
+}
+
+func (s *stage) startAgent(ctx context.Context, fake agent.Config) (err error) {
+	if s.direct = s.Agent; s.direct.URL == "" {
+		s.direct.URL, err = s.stack.StartAgent(ctx, fake)
+	}
+	return err
+}
+
+func (s *stage) setUp(ctx context.Context, e experiment.Experiment, fake agent.Config) error {
+	if err := s.startAgent(ctx, fake); err != nil {
+		return err
+	}
+	s.direct.Limits, s.direct.Profile = e.Limits, cmp.Or(e.Profile, s.direct.Profile)
+	if err := s.startProxy(ctx, e); err != nil || e.Console == nil {
+		return err
+	}
+	if err := s.startConsoles(ctx, e); err != nil {
+		return err
+	}
+	if s.doors = slices.Clone(s.consoles); !slices.ContainsFunc(e.Faults, func(f experiment.Fault) bool { return f.Browser }) {
+		return nil
+	}
+	for i, base := range s.consoles {
+		front, err := s.localProxy(client.Config{URL: base})
+		if err != nil {
+			return err
+		}
+		s.doors[i], s.fronts = front.URL(), append(s.fronts, front)
+	}
+	return nil
+}
+
+func (s *stage) startProxy(ctx context.Context, e experiment.Experiment) error {
+	s.agent = s.direct
+	s.agent.TLS, s.agent.Proxy, s.agent.Sources = nil, nil, nil
+	// Docker accepts every connection to a published port, so from outside none could be refused.
+	if s.containers != nil && (e.Console != nil || !slices.ContainsFunc(e.Faults, experiment.Fault.OnConnections)) {
+		base, control, err := s.containers.StartProxy(ctx, s.direct.URL, s.Seed)
+		s.agent.URL, s.proxy = base, proxy.Remote(control)
+		return err
+	}
+	local, err := s.localProxy(s.direct)
+	if err != nil {
+		return err
+	}
+	// The URL's password and query stay with the client, which knows to hide them.
+	base, _ := client.ParseBase(s.direct.URL) // as the proxy just did
+	base.Scheme, base.Host, base.Path, base.RawPath = "http", strings.TrimPrefix(local.URL(), "http://"), "", ""
+	s.agent.URL, s.proxy = base.String(), local
+	return nil
+}
+
+func (s *stage) localProxy(to client.Config) (*proxy.Proxy, error) {
+	base, err := client.ParseBase(to.URL)
 	if err != nil {
 		return nil, err
 	}
-	ln, err := listen()
+	ln, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, err
 	}
 	local, err := proxy.Start(proxy.Config{
 		Listener: ln, Upstream: &url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path, RawPath: base.RawPath},
-		UpstreamTLS: agent.TLS, Via: agent.Proxy, Header: http.Header{"Host": agent.Header.Values("Host")}, Seed: opts.Seed,
+		UpstreamTLS: to.TLS, Via: to.Proxy, Header: http.Header{"Host": to.Header.Values("Host")}, Seed: s.Seed,
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		s.closers = append(s.closers, local.Close)
 	}
-	s.proxy, s.closers = local, append(s.closers, local.Close)
-
-	// The URL's password and query stay with the client, which knows to hide them.
-	agent.URL = (&url.URL{Scheme: "http", User: base.User, Host: ln.Addr().String(), RawQuery: base.RawQuery}).String()
-	agent.TLS, agent.Proxy, agent.Sources = nil, nil, nil
-	agent.Limits, agent.Profile = e.Limits, cmp.Or(e.Profile, agent.Profile)
-	s.agent = agent
-	return s, nil
+	return local, err
 }
 
-func (s *stage) startFake(e experiment.Experiment, opts Options) (baseURL string, err error) {
-	var behaviors []string
-	for _, b := range e.Behaviors {
-		behaviors = append(behaviors, b.Spec)
+func (s *stage) startConsoles(ctx context.Context, e experiment.Experiment) (err error) {
+	c := e.Console
+	config := console.Config{
+		Agent: s.agent, ReaderWindow: c.Window, ReaperInterval: c.Reaper, ReaperGrace: c.Reaper,
+		BufferSize: c.Buffer, LiteralReplay: c.Literal, Bug: s.Bug, GatewayKeyTTL: e.Limits.Turn + time.Hour,
 	}
-	fake, err := opts.Fake(behaviors, opts.Speed, opts.Seed)
-	if err != nil {
-		return "", err
+	// A kept connection would walk past a fault on new ones.
+	config.Agent.NoReuse = config.Agent.NoReuse || slices.ContainsFunc(e.Faults, experiment.Fault.OnConnections)
+	if c.Nginx {
+		if config.Agent.URL, err = s.containers.StartNginx(ctx, s.agent.URL); err != nil {
+			return err
+		}
 	}
-	s.closers = append(s.closers, func() { fake.Close() })
-	ln, err := listen()
-	if err != nil {
-		return "", err
-	}
-	server := &http.Server{Handler: fake}
-	go func() { _ = server.Serve(ln) }() // if it fails, so does the baseline
-	s.closers = append(s.closers, func() { server.Close() })
-	return "http://" + ln.Addr().String(), nil
+	s.consoles, err = s.stack.StartConsoles(ctx, config)
+	return err
 }
 
-func listen() (*net.TCPListener, error) {
-	return net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+// fault is how this stage brings f about.
+func (s *stage) fault(f experiment.Fault) Fault {
+	switch {
+	case f.OnHosts():
+		return func(ctx context.Context) (Healing, error) {
+			heal, err := s.containers.Inject(ctx, f.Host)
+			return Healing{heal, func(context.Context) (int, []string, error) { return 0, nil, nil }}, err
+		}
+	case f.Browser:
+		return onProxies(f, s.fronts...)
+	}
+	return onProxies(f, s.proxy)
 }
 
-// fault is how this stage brings spec about.
-func (s *stage) fault(spec fault.Spec) Fault {
-	return func(ctx context.Context) (Healing, error) {
-		id, err := s.proxy.Inject(ctx, spec.String())
+func onProxies(f experiment.Fault, proxies ...proxy.Controller) Fault {
+	return func(ctx context.Context) (_ Healing, err error) {
+		ids := make([]int, len(proxies))
+		for i, p := range proxies {
+			if ids[i], err = p.Inject(ctx, f.Spec.String()); err != nil {
+				return Healing{}, err
+			}
+		}
 		return Healing{
-			Heal: func(ctx context.Context) error { return s.proxy.Heal(ctx, id) },
-			Hits: func(ctx context.Context) (int, []string, error) {
-				status, err := s.proxy.Status(ctx, id)
-				return status.Hits, status.RunIDs, err
+			Heal: func(ctx context.Context) (err error) {
+				for i, p := range proxies {
+					err = errors.Join(err, p.Heal(ctx, ids[i]))
+				}
+				return err
 			},
-		}, err
+			Hits: func(ctx context.Context) (hits int, runIDs []string, err error) {
+				for i, p := range proxies {
+					status, statusErr := p.Status(ctx, ids[i])
+					hits, runIDs, err = hits+status.Hits, append(runIDs, status.RunIDs...), errors.Join(err, statusErr)
+				}
+				return hits, runIDs, err
+			},
+		}, nil
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"fptload/chaos/internal/experiment"
-	"fptload/chaos/internal/fault"
 	"fptload/chaos/internal/judge"
 	"fptload/internal/load"
 )
@@ -33,7 +32,7 @@ type audience interface {
 // timeline injects and heals an experiment's faults, each at its time.
 type timeline struct {
 	experiment.Experiment
-	fault   func(fault.Spec) Fault
+	fault   func(experiment.Fault) Fault
 	traffic audience
 }
 
@@ -81,7 +80,7 @@ func (t timeline) play(ctx context.Context, start time.Time) (done []*injected, 
 		in := &injected{Fault: judge.Fault{Fault: f}}
 		faults = append(faults, in)
 		events = append(events,
-			event{f.At, func() error { return in.inject(ctx, t.fault(f.Spec)) }},
+			event{f.At, func() error { return in.inject(ctx, t.fault(f)) }},
 			event{f.At + f.For, func() error { return in.heal(ctx) }})
 	}
 	for _, at := range t.Breaker.Checks {
@@ -110,6 +109,9 @@ func (t timeline) play(ctx context.Context, start time.Time) (done []*injected, 
 		}
 		if err := next.do(); err != nil {
 			return nil, err
+		}
+		if t.Console != nil { // a container takes its time, and browsers go on for as long as it takes
+			start = time.Now().Add(-t.Baseline - next.at)
 		}
 	}
 	return nil, nil

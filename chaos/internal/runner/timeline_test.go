@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"fptload/chaos/internal/experiment"
-	"fptload/chaos/internal/fault"
 )
 
 // diary is a stage and its traffic, which only note what is done to them.
@@ -34,7 +33,7 @@ func (d *diary) healthy() bool                 { return !d.unwell }
 func (d *diary) stop()                         { d.note("stop") }
 func (d *diary) checkEndpoint(context.Context) { d.note("check") }
 
-func (d *diary) fault(spec fault.Spec) Fault {
+func (d *diary) fault(spec experiment.Fault) Fault {
 	return func(context.Context) (Healing, error) {
 		if spec.Name() == d.broken {
 			return Healing{}, errors.New("broken")

@@ -25,7 +25,7 @@ type traffic struct {
 
 func newTraffic(e experiment.Experiment, agent client.Config, opts Options) (*traffic, error) {
 	// A kept connection would walk past a fault on new ones.
-	agent.NoReuse = agent.NoReuse || slices.ContainsFunc(e.Faults, func(f experiment.Fault) bool { return f.Spec.OnConnections() })
+	agent.NoReuse = agent.NoReuse || slices.ContainsFunc(e.Faults, experiment.Fault.OnConnections)
 	c, err := client.New(agent)
 	if err != nil {
 		return nil, err

@@ -25,7 +25,7 @@ install -m 755 "$here/postgres-entrypoint.sh" "$root/usr/local/bin/"
 
 path=$(cd "$root" && echo usr/lib/postgresql/*/bin)
 tar -C "$root" -c . | docker import --change "ENV PATH=/$path:/usr/local/bin:/usr/sbin:/usr/bin" - fptload-debian >/dev/null
-derive() { printf 'FROM fptload-debian\n%b\n' "$2" | docker build --quiet --tag "$1" - >/dev/null; }
+derive() { printf 'FROM fptload-debian\n%b\n' "$2" | docker build --quiet --tag "$1" - >"$work/log" 2>&1 || { cat "$work/log" >&2; exit 1; }; }
 derive fptload-postgres 'USER postgres\nENV PGDATA=/var/lib/postgresql/data\nSTOPSIGNAL SIGINT\nENTRYPOINT ["postgres-entrypoint.sh"]\nCMD ["postgres"]'
 derive fptload-redis 'USER redis\nWORKDIR /var/lib/redis\nCMD ["redis-server", "--protected-mode", "no"]'
 derive fptload-nginx 'STOPSIGNAL SIGQUIT\nCMD ["nginx", "-g", "daemon off;"]'

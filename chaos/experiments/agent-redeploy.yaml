@@ -1,0 +1,15 @@
+about: The agent's container is replaced, and its context and finished runs survive
+target: console
+load: {vus: 16, think: 200ms}
+agent: {token_rate: 10..30}
+console: {window: 3s}
+baseline: 3s
+faults:
+  - inject: redeploy=agent
+    for: 1s
+    # There is one replica, so new turns fail meanwhile. A cut one would not be among these.
+    expect: UPSTREAM_UNAVAILABLE or ENDPOINT_UNAVAILABLE
+recovery: 8s
+expect:
+  recovery: 4s
+  survives: [context, finished-runs]

@@ -1,0 +1,13 @@
+about: T9's table, taken word for word, loses blocks and ends healthy turns
+target: console
+console:
+  window: 3s
+  buffer: 8
+  literal_replay: true
+  actions: [drop, dawdle, two-tabs]
+load: {vus: 10, think: 200ms}
+agent: {behaviors: [all-frames]}
+baseline: 2s
+recovery: 1s
+expect:
+  broken: [blocks-none-lost, live-turn-lives]

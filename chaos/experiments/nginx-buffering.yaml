@@ -1,0 +1,16 @@
+about: Without X-Accel-Buffering real nginx causes TTFB_TIMEOUT, and the header cures it
+target: console
+load: {vus: 12, think: 200ms}
+agent:
+  behaviors: [slow=4s]
+  token_rate: 10..60
+console: {window: 3s, nginx: true}
+limits: {ttfb: 3s}
+baseline: 6s
+faults:
+  # Two are under the three in a row that would take the endpoint off the air.
+  - {inject: "drop-header=X-Accel-Buffering,first=2", for: 7s, expect: TTFB_TIMEOUT}
+recovery: 8s
+expect:
+  breaker: holds
+  held: [blocks-match-agent, legal-states]

@@ -1,0 +1,98 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"fptload/chaos/internal/experiment"
+	"fptload/fakes/agent"
+	"fptload/fakes/stack"
+	"fptload/internal/client"
+	"fptload/internal/contract"
+	"fptload/internal/engine"
+)
+
+// Options are the set-up that experiments run in.
+type Options struct {
+	// Agent is how to reach the agent and judge it. Without a URL, each experiment gets an agent of its own.
+	Agent client.Config
+	Speed float64
+	Seed  uint64
+	// Bug is planted in the consoles.
+	Bug string
+	// Observers follow the turns of every experiment.
+	Observers []engine.Observer
+
+	// Containers runs each experiment on a stack of its own, once Connect has been called.
+	Containers bool
+	Stack      stack.Options
+	docker     *stack.Docker
+}
+
+// FakeTarget stands for the fake agent where a result names its target.
+const FakeTarget = "the built-in fake agent"
+
+// Fake reports whether the agent is ours.
+func (o Options) Fake() bool { return o.Agent.URL == "" && o.Stack.Images.Agent.Image == "" }
+
+// Target names the agent, with no secret.
+func (o Options) Target() string {
+	agent, err := client.New(o.Agent)
+	switch image := o.Stack.Images.Agent.Image; {
+	case err == nil:
+		defer agent.Close()
+		return agent.Target()
+	case image != "":
+		return "the image " + image
+	case o.Containers:
+		return FakeTarget + ", in containers"
+	}
+	return FakeTarget
+}
+
+// Scale is e as it will run.
+func (o Options) Scale(e experiment.Experiment) experiment.Experiment {
+	return e.Faster(o.Speed, cmp.Or(o.Agent.Limits, contract.DefaultLimits()))
+}
+
+// FakeAgent is the fake agent of e, which has not been scaled.
+func (o Options) FakeAgent(e experiment.Experiment) agent.Config {
+	config := agent.Config{Speed: e.Speed(o.Speed), Seed: o.Seed, TokenRate: e.TokenRate.Spec}
+	for _, b := range e.Behaviors {
+		config.Behaviors = append(config.Behaviors, b.Spec)
+	}
+	return config
+}
+
+// Obstacle says why e cannot run in this set-up, and what would let it, or is empty.
+func (o Options) Obstacle(e experiment.Experiment) string {
+	switch {
+	case o.Agent.URL != "" && e.NeedsFake():
+		return "it needs the fake agent's behaviors; run it without --url"
+	case !o.Fake() && e.NeedsFake():
+		return "it needs the fake agent's behaviors; run it without --agent-image"
+	case o.Agent.URL != "" && e.NeedsContainers():
+		return "it needs the agent in a container; give --agent-image in place of --url"
+	case !o.Containers && e.NeedsContainers():
+		return "it needs real hosts; run it with --containers"
+	case o.Agent.HTTP2:
+		return "the fault proxy speaks HTTP/1.1; run it without --http2"
+	case o.Agent.StrictEgress:
+		return "the fault proxy is on loopback, which the Console refuses; run it without --strict-egress"
+	case slices.ContainsFunc(e.Faults, func(f experiment.Fault) bool { return !f.OnHosts() && !f.Spec.Supported() }):
+		return "a connection that never completes can be made only on Linux"
+	}
+	return ""
+}
+
+// Connect finds Docker and the images of hosts, if the set-up needs them.
+func (o *Options) Connect(ctx context.Context, hosts []string) (err error) {
+	if !o.Containers || o.Agent.URL != "" || len(hosts) == 0 {
+		return nil
+	}
+	if o.docker, err = stack.Connect(ctx); err == nil {
+		o.Stack.Images, err = o.docker.Prepare(ctx, o.Stack.Images, hosts)
+	}
+	return err
+}

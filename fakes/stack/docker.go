@@ -1,0 +1,65 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+	"github.com/testcontainers/testcontainers-go/log"
+)
+
+const (
+	findTimeout = 20 * time.Second
+	// callTimeout bounds whatever we ask of Docker, so that a stuck daemon cannot hang a night.
+	callTimeout = 2 * time.Minute
+)
+
+// Docker is the daemon that stacks run on.
+type Docker struct {
+	api   client.APIClient
+	owner owner
+}
+
+// Connect finds Docker as testcontainers does, and removes what dead runs left on it.
+func Connect(ctx context.Context) (*Docker, error) {
+	// Ryuk is an image to pull, and we clean up by our own label.
+	os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
+	os.Setenv("TESTCONTAINERS_HOST_OVERRIDE", "127.0.0.1")
+	log.SetDefault(log.NewNoopLogger()) // it would print a failed container's log, secrets and all
+
+	finding, cancel := context.WithTimeout(ctx, findTimeout)
+	defer cancel()
+	api, err := find(finding)
+	if err != nil {
+		return nil, fmt.Errorf("containers need Docker, which does not answer; start it, or set DOCKER_HOST (%w)", err)
+	}
+	d := &Docker{api: api, owner: self(ctx)}
+	return d, d.sweep(ctx)
+}
+
+func find(ctx context.Context) (_ client.APIClient, err error) {
+	// Past a DOCKER_HOST that does not answer, testcontainers would take some other daemon.
+	if os.Getenv(client.EnvOverrideHost) != "" {
+		named, err := client.New(client.FromEnv)
+		if err != nil {
+			return nil, err
+		}
+		defer named.Close()
+		if _, err := named.Ping(ctx, client.PingOptions{}); err != nil {
+			return nil, err
+		}
+	}
+	defer func() { // finding none is a panic
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	api, err := testcontainers.NewDockerClientWithOpts(ctx)
+	if err == nil {
+		_, err = api.Ping(ctx, client.PingOptions{})
+	}
+	return api, err
+}

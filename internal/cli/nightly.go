@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"fptload/chaos"
+	"fptload/internal/engine"
+	"fptload/internal/result"
+)
+
+const (
+	// fakeNightSpeed leaves the fake agent's turns twice the room that --speed 20 does, since a night runs unwatched.
+	fakeNightSpeed = 10
+	fakeSoakUsers  = 100
+)
+
+type nightlyFlags struct {
+	chaosFlags
+	soak     engine.Plan
+	baseline string
+}
+
+func newNightlyCommand() *cobra.Command {
+	f := nightlyFlags{soak: engine.Plan{VUs: 5, Duration: 2 * time.Minute, Turns: 3, Think: 2 * time.Second, ThinkMax: 4 * time.Second}}
+	cmd := &cobra.Command{
+		Use:   "nightly [FILE|NAME]…",
+		Short: "Run every experiment in containers, then a short soak, into one run folder",
+		Long: `Run every chaos experiment (or those named) in containers, then a short soak, with
+one run folder, one junit.xml and one exit status. The logs of what did not pass
+are kept, and --seed repeats a night.
+
+On the fake agent --speed defaults to 10, and --soak-vus to 100.`,
+		Example: `  fptload nightly
+  fptload nightly --agent-image my-agent:latest --agent-port 3000 --agent-env OPENAI_API_KEY
+  fptload nightly --url https://agent.example.com/fpt --max-turns 5000 --baseline results/last-night`,
+		RunE: f.run,
+	}
+	f.stack.containers = true
+	f.addSetUp(cmd)
+	flags := cmd.Flags()
+	flags.Var(durationValue(&f.soak.Duration, time.Second), "soak", "how long the soak lasts")
+	flags.Var(countValue(&f.soak.VUs, engine.MostUsers), "soak-vus", "its users")
+	flags.StringVar(&f.baseline, "baseline", "", "the run `folder` of an earlier night, to compare with")
+	return cmd
+}
+
+func (f *nightlyFlags) run(cmd *cobra.Command, args []string) (err error) {
+	given := cmd.Flags().Changed
+	if _, named := os.LookupEnv(urlVariable); !named && !given("url") && !given("agent-image") {
+		if !given("speed") {
+			f.speed = fakeNightSpeed
+		}
+		if !given("soak-vus") {
+			f.soak.VUs = fakeSoakUsers
+		}
+	}
+	var base *result.Run
+	if given("baseline") {
+		if base, err = result.Load(f.baseline); err != nil {
+			return usage(fmt.Errorf("--baseline: %w", err))
+		}
+	}
+	f.all, f.soak.RampUp = len(args) == 0, f.soak.Duration/10
+	experiments, err := f.experiments(args)
+	if err != nil {
+		return usage(err)
+	}
+	run, failure := f.play(cmd, experiments, &f.soak)
+	if run == nil {
+		return failure
+	}
+	if run.Command = cmd.Name(); base != nil && failure == nil && !run.Interrupted {
+		addComparison(run, base)
+	}
+	return f.finish(cmd, run, failure)
+}
+
+// soakTurns is the most that plan starts: a user thinks after each.
+func soakTurns(plan *engine.Plan) int64 { return int64(plan.VUs) * int64(1+plan.Duration/plan.Think) }
+
+func addComparison(night, base *result.Run) {
+	comparison := result.Compare(base, night, result.DefaultTolerance)
+	comparison.Name, comparison.Parts = "baseline", nil
+	check := chaos.Summary(comparison)
+	if check.Status == result.Pass {
+		check.Detail = "no regression: " + comparison.Settings.Plan
+	}
+	night.Parts, night.Warnings = append(night.Parts, comparison), append(night.Warnings, comparison.Warnings...)
+	night.Conclude(append(night.Checks, check))
+}
