@@ -113,7 +113,7 @@ func facts(r *result.Run) (all []fact) {
 	switch {
 	case r.Capacity != nil:
 		return capacityFacts(r.Capacity)
-	case r.Turns.Started == 0:
+	case r.Turns.Started == 0 || r.Cause != "":
 		return nil
 	case r.Command == "chaos" && len(r.Parts) == 0:
 		all = []fact{{humanize.Comma(r.Turns.Started), "turns sent"}, {humanize.Comma(sum(badTurns(r))), "turns not good"}}

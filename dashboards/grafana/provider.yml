@@ -1,0 +1,6 @@
+apiVersion: 1
+providers:
+  - name: fptload
+    type: file
+    options:
+      path: /dashboards
