@@ -2,7 +2,6 @@ package console_test
 
 import (
 	"context"
-	"fmt"
 	"testing"
 	"time"
 
@@ -42,10 +41,10 @@ func (p page) say(text string) *agentRun {
 	return receive(p, p.runs)
 }
 
-// shows waits until the visible lines of an element are these, joined by " | ".
-func (p page) shows(selector, want string) {
+// shows waits until the visible lines of the last turn are these, joined by " | ".
+func (p page) shows(want string) {
 	p.Helper()
-	script := fmt.Sprintf(`[...document.querySelectorAll(%q)].at(-1)?.innerText.split('\n').filter(Boolean).join(' | ') ?? ''`, selector)
+	script := `[...document.querySelectorAll('.turn')].at(-1)?.innerText.split('\n').filter(Boolean).join(' | ') ?? ''`
 	var got string
 	for giveUp := time.Now().Add(patience); got != want && time.Now().Before(giveUp); time.Sleep(20 * time.Millisecond) {
 		got, _ = chromedp.Run(p.ctx, chromedp.Evaluate[string](script)) // it fails while the page reloads
@@ -62,31 +61,35 @@ func TestChatPage(t *testing.T) {
 	run.say("m1", markup)
 	run.send(content("m2", "half"))
 	midAnswer := "<i>Xin chào</i> | " + markup + " | half | running"
-	p.shows(".turn", midAnswer)
+	p.shows(midAnswer)
 	p.act(chromedp.Reload())
-	p.shows(".turn", midAnswer)
+	p.shows(midAnswer)
 	run.send(content("m2", " and the rest"), success)
-	p.shows(".turn", "<i>Xin chào</i> | "+markup+" | half and the rest | succeeded")
+	p.shows("<i>Xin chào</i> | " + markup + " | half and the rest | succeeded")
 
 	run = p.say("book it")
 	run.send(ask)
-	p.shows(".turn", "book it | Sure? | Approve | Reject | awaiting")
+	p.shows("book it | Sure? | Approve | Reject | awaiting")
 	p.act(chromedp.Reload(), chromedp.Click(".choices button"))
 	run = receive(t, p.runs)
 	equal(t, run.Resume.Decision, "approve")
 	run.send(`{"type":"RUN_FINISHED","outcome":{"type":"interrupt","interrupts":[{"kind":"choice","prompt":"When?","options":["<u>9:00</u>"]}]}}`)
-	p.shows(".turn", "book it | Sure? | When? | <u>9:00</u> | Reply | awaiting")
+	p.shows("book it | Sure? | When? | <u>9:00</u> | Reply | awaiting")
 	p.act(chromedp.Click(".pause:last-child button"))
 	run = receive(t, p.runs)
 	equal(t, run.Input, "<u>9:00</u>")
 	run.send(content("m", "book"))
-	p.shows(".turn", "book it | Sure? | When? | book | running")
+	p.shows("book it | Sure? | When? | book | running")
 	p.act(chromedp.Click("#stop"))
-	p.shows(".turn", "book it | Sure? | When? | book | cancelled")
+	p.shows("book it | Sure? | When? | book | cancelled")
 	receive(t, run.hungUp)
 
+	p.say("pay").send(`{"type":"RUN_FINISHED","outcome":{"type":"interrupt","interrupts":[{"kind":"review","items":[{"name":"a"},{"name":"<b>"}]}]}}`)
+	p.shows(`pay | {"name":"a"} | {"name":"<b>"} | Save edit | Approve | Reject | Reply | awaiting`)
+	p.act(chromedp.Click("#stop"))
+
 	p.say("again").send(`{"type":"RUN_ERROR","message":"<b>no</b>"}`)
-	p.shows(".turn", "again | failed · AGENT_ERROR · RUN_ERROR: <b>no</b>")
+	p.shows("again | failed · AGENT_ERROR · RUN_ERROR: <b>no</b>")
 	elements, err := chromedp.Run(p.ctx, chromedp.Evaluate[int](`document.querySelectorAll('#turns :is(img, b, i, u)').length`))
 	check(t, err)
 	equal(t, elements, 0)

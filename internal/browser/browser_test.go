@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -36,9 +37,7 @@ func stub(t *testing.T, overrides map[string]http.HandlerFunc) string {
 		},
 	}
 	mux := http.NewServeMux()
-	for pattern, handler := range overrides {
-		routes[pattern] = handler
-	}
+	maps.Copy(routes, overrides)
 	for pattern, handler := range routes {
 		mux.Handle(pattern, handler)
 	}
@@ -92,7 +91,7 @@ func TestOnlyARefusalOrNoConnectionIsAFailure(t *testing.T) {
 	}{
 		"no connection": {closed.URL, history.Failed},
 		"409":           {serve(t, status(409)), history.Failed},
-		"redirect":      {serve(t, http.RedirectHandler("/conversations", 307).ServeHTTP), history.Failed},
+		"redirect":      {serve(t, http.RedirectHandler("/conversations", http.StatusTemporaryRedirect).ServeHTTP), history.Failed},
 		"503":           {serve(t, status(503)), history.Maybe},
 		"no JSON":       {serve(t, status(201)), history.Maybe},
 		"hung up":       {serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }), history.Maybe},
@@ -172,7 +171,7 @@ func TestATurnWhoseIdNeverArrivedIsFound(t *testing.T) {
 func TestRefusalsEndTheRunAndKeepNoSecret(t *testing.T) {
 	t.Parallel()
 	echo := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		http.Error(w, "who is "+r.Header.Get("Authorization"), 400)
+		http.Error(w, "who is "+r.Header.Get("Authorization"), http.StatusBadRequest)
 	})
 	h := play(t, Config{Consoles: []string{echo}, Header: http.Header{"Authorization": {"Bearer hunter2"}}})
 	if text := string(h.Encode()); len(h.Ops) != maxRefusals || strings.Contains(text, "hunter2") || !strings.Contains(text, "who is") {

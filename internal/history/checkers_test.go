@@ -109,7 +109,7 @@ var checkers = map[string]cases{
 		{"pass", story(start(1), follow(1, 2), read(Succeeded, 1, 2))},
 		{"unknown", story(start(1), read(lost, 1).at(3100)).withFaults()},
 		{"unknown", story(unnamed, read(lost).at(3100))},
-		{"unknown", story(start(), read(Running).at(6900), read(lost, 1).at(7100)).withFaults()}, // the reaper needs no silence
+		{"unknown", story(start(), read(Running).at(6900), read(lost, 1).at(7100))}, // the reaper needs no silence
 		{"of silence", story(start(1), read(lost, 1).at(900)).withFaults()},
 		{"of silence", story(unnamed, read(lost).at(900))},
 		{"of silence", story(start(), read(Running).at(3000), read(lost, 1).at(3500)).withFaults()},

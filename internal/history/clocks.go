@@ -46,10 +46,11 @@ func liveTurnLives(run *run, r *record) verdict {
 		return held(r.endedAs(Succeeded) != nil && slices.ContainsFunc(r.streams, resumed))
 	}
 	seen, alive, d := r.endSeen(), r.lastAlive(end), run.Deadlines
-	// Half a window, because a write is stamped before it commits. Past the
-	// ceiling it may be the reaper's doing, which needs no silence (T12).
-	young := r.ops[0].Kind == OpStart && (d.Ceiling == 0 || seen.End-r.ops[0].Start < d.Ceiling)
-	if silence := seen.End - alive.Start; young && silence < d.Window/2 {
+	if r.ops[0].Kind != OpStart || d.Ceiling > 0 && seen.End-r.ops[0].Start >= d.Ceiling {
+		return held(false) // T12: past the ceiling the reaper may end even a live driver's turn.
+	}
+	// Half a window, because a write is stamped before it commits.
+	if silence := seen.End - alive.Start; silence < d.Window/2 {
 		return broken(fmt.Sprintf("the driver was taken for dead after at most %v of silence; the window is %v", silence, d.Window), alive, seen, end)
 	}
 	if !run.disturbed {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -217,7 +218,7 @@ func (r *run) ending(v contract.Verdict, cause error) turn.Change {
 			c.Status = turn.TimedOut
 		}
 	}
-	c.Blocks = append(r.unstored, rest()...)
+	c.Blocks = slices.Concat(r.unstored, rest())
 	if c.Status == turn.Awaiting {
 		question, _ := json.Marshal(v.Interrupt) // the judge has validated its raw parts
 		c.Blocks = append(c.Blocks, r.chunks.number(turn.Block{

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 
+	"golang.org/x/text/unicode/norm"
+
 	"fptload/internal/contract"
 )
 
@@ -41,6 +43,7 @@ type Grant struct {
 
 // Admit runs the five checks of T1 in order. spent gives a department's tokens so far.
 func (s *Settings) Admit(w Wish, spent func(department string) (int64, error)) (Grant, error) {
+	w.Agent, w.Model = norm.NFC.String(w.Agent), norm.NFC.String(w.Model) // as the settings are
 	user, _ := find(s.Users, w.User)
 	department, _ := find(s.Departments, cmp.Or(user.Department, General))
 	agent, err := s.agentFor(user, department, cmp.Or(w.Agent, s.DefaultAgent))

@@ -9,7 +9,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 
 	"fptload/internal/input"
 )
@@ -93,6 +96,10 @@ func Load(path string) (*Settings, error) {
 
 // Parse reads the text of a settings file that is called name in errors.
 func Parse(name, text string) (*Settings, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, fmt.Errorf("%s: the file is empty; leave --settings out for the defaults", name)
+	}
+	text = norm.NFC.String(text) // Vietnamese keyboards write one name in two ways
 	var s, base Settings
 	if err := errors.Join(input.YAML(name, text, &s), input.YAML("default.yaml", defaults, &base)); err != nil {
 		return nil, err

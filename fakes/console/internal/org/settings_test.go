@@ -26,8 +26,20 @@ func TestFormat1(t *testing.T) {
 	}
 }
 
+func TestAccentsMatchHoweverTheyWereTyped(t *testing.T) {
+	const composed, decomposed = "Tr\u1ee3", "Tro\u031b\u0323"
+	s, err := Parse("s.yaml", "agents: [{name: "+decomposed+", model: fake-chat}]\ndefaultAgent: "+composed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if grant, err := s.Admit(Wish{Agent: decomposed}, nothingSpent); err != nil || grant.Agent.Name != composed {
+		t.Errorf("%+v, %v", grant, err)
+	}
+}
+
 func TestABadFileIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
+		"\n":                                    "the file is empty",
 		"format: 2":                             "format 2",
 		"models: [{name: a}]\nagnets: []":       `s.yaml:2: unknown key "agnets"`,
 		"defaultAgent: asistant":                `did you mean "assistant"`,

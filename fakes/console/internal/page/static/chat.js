@@ -135,6 +135,7 @@ function choices(turn, { interrupt, requestId }) {
   const { kind, options, items, provider, authorizeUrl } = interrupt;
 
   if (kind === 'review') {
+    row.append(...items.map((item) => element('div', 'item', JSON.stringify(item))));
     const action = field('Action, as JSON', JSON.stringify(items[0]));
     button('Save edit', () => ({ decision: 'edit', editedAction: JSON.parse(action.value) }));
   }
