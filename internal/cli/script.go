@@ -79,10 +79,14 @@ func (f *scriptFlags) load(cmd *cobra.Command, args []string) (*script.Script, e
 	if err != nil {
 		return nil, usage(err)
 	}
+	warnings := s.Warnings()
 	for _, pair := range f.env {
 		if name, _, _ := strings.Cut(pair, "="); !s.Mentions(name) {
-			fmt.Fprintf(cmd.ErrOrStderr(), "warning %s does not mention %s, so that -e may do nothing\n", plain.Line(s.Name), plain.Line(name))
+			warnings = append(warnings, fmt.Sprintf("%s does not mention %s, so that -e may do nothing", s.Name, name))
 		}
+	}
+	for _, warning := range warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning", plain.Line(warning))
 	}
 	return s, nil
 }

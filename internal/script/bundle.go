@@ -13,16 +13,10 @@ import (
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
 	"github.com/evanw/esbuild/pkg/api"
-
-	"fptload/internal/input"
 )
 
-const (
-	maxSource  = 8 << 20
-	maxNesting = 2000
-	// nativeSpace is esbuild's namespace for our own modules.
-	nativeSpace = "fptload"
-)
+// nativeSpace is esbuild's namespace for our own modules.
+const nativeSpace = "fptload"
 
 var loaders = map[string]api.Loader{
 	".js": api.LoaderJS, ".mjs": api.LoaderJS, ".cjs": api.LoaderJS,
@@ -34,24 +28,6 @@ func loaderOf(path string) api.Loader {
 		return loader
 	}
 	return api.LoaderJS
-}
-
-// readSource refuses nesting that would take the parsers, which recurse, past Go's stack.
-func readSource(path string) (string, error) {
-	text, err := input.ReadText(path, maxSource)
-	text = input.LF(text)
-	depth := 0
-	for i, c := range []byte(text) {
-		switch c {
-		case '(', '[', '{':
-			if depth++; depth > maxNesting {
-				return "", fmt.Errorf("%s:%d: brackets nest over %d deep", path, 1+strings.Count(text[:i], "\n"), maxNesting)
-			}
-		case ')', ']', '}':
-			depth = max(depth-1, 0)
-		}
-	}
-	return text, err
 }
 
 // build joins the script and its imports. Our modules stay imports if external is set.

@@ -9,16 +9,20 @@ package script
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/dop251/goja"
 
 	"fptload/internal/client"
+	"fptload/internal/input"
 	"fptload/internal/input/js"
 	"fptload/internal/result"
 )
@@ -44,6 +48,7 @@ type Script struct {
 	program   *goja.Program
 	sources   []source
 	functions []string
+	warnings  []string
 	metrics   []metric
 	agents    []client.Config
 	files     map[string][]byte
@@ -83,6 +88,7 @@ func Load(ctx context.Context, config Config) (_ *Script, err error) {
 			}
 		}
 		s.readOptions(js.Named(first.rt, "options", first.exports.Get("options")))
+		s.warnOfExports(first.exports.Keys())
 	})
 	if err != nil {
 		return nil, err
@@ -92,6 +98,25 @@ func Load(ctx context.Context, config Config) (_ *Script, err error) {
 	}
 	return s, nil
 }
+
+var unexportedOptions = regexp.MustCompile(`(?m)^(const|let|var) options\b`)
+
+// warnOfExports is for what looks meant for us and would be ignored, thresholds and all.
+func (s *Script) warnOfExports(exported []string) {
+	for _, wanted := range []string{"options", "setup", "teardown", "handleSummary"} {
+		near := input.Nearest(wanted, exported)
+		switch {
+		case slices.Contains(exported, wanted):
+		case levenshtein.ComputeDistance(strings.ToLower(near), strings.ToLower(wanted)) <= 1:
+			s.warnings = append(s.warnings, fmt.Sprintf("%s exports %q, which is ignored; did you mean %q?", s.Name, near, wanted))
+		case wanted == "options" && unexportedOptions.MatchString(s.text):
+			s.warnings = append(s.warnings, s.Name+" does not export its options, so they are ignored; write `export const options`")
+		}
+	}
+}
+
+// Warnings are about a script that loads, but may not do what was meant.
+func (s *Script) Warnings() []string { return slices.Clone(s.warnings) }
 
 func (s *Script) has(function string) bool { return slices.Contains(s.functions, function) }
 

@@ -194,7 +194,7 @@ func (s *Session) Play(ctx context.Context, e *engine.Engine, scenarios ...Scena
 	e.With(func(r *result.Run) {
 		s.checks.report(r)
 		if cut := s.cut.Load() - cutBefore; cut > 0 && ctx.Err() == nil && r.Stop == nil {
-			r.Warn(fmt.Sprintf("%d of the script's iterations were cut short by the end of the run", cut))
+			r.Warn(fmt.Sprintf("iterations cut short by the end of the run: %d", cut))
 		}
 	})
 }
