@@ -1,0 +1,167 @@
+package bench
+
+import (
+	"bufio"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"fptload/internal/testkit"
+)
+
+// stream is what the server answers with. It travels in the URL's path.
+type stream struct {
+	Text   string // "plain", "escaped" as Python sends it, or "ids" with an event_id on each frame
+	Frames int
+	Every  time.Duration // between frames; 0 is as fast as they are read
+	Delay  time.Duration // before the first
+}
+
+const streamPath = "/%s /%d /%d /%d"
+
+func (s stream) at(server string) string {
+	return server + strings.ReplaceAll(fmt.Sprintf(streamPath, s.Text, s.Frames, s.Every, s.Delay), " ", "")
+}
+
+func startServer(b *testing.B, protocol string) string {
+	return testkit.Serve(b, role(b, "server", protocol))
+}
+
+var words = strings.Fields("Đơn hàng của bạn đã được giao cho đối tác vận chuyển và sẽ đến trước thứ Sáu tuần này")
+
+// frames have two words of text each, which makes them about 100 bytes.
+func (s stream) frames() (frames []string) {
+	const id = `"messageId":"01JF3K8Q2M5X7Z9B4C6D8E0G1H"`
+	frames = append(frames, `{"type":"TEXT_MESSAGE_START",`+id+`}`)
+	for i := range s.Frames - 3 {
+		delta, extra := strconv.Quote(words[i%len(words)]+" "+words[i*7%len(words)]), ""
+		switch s.Text {
+		case "escaped":
+			delta = strconv.QuoteToASCII(delta[1 : len(delta)-1])
+		case "ids":
+			extra = fmt.Sprintf(`,"event_id":"e%d"`, i)
+		}
+		frames = append(frames, `{"type":"TEXT_MESSAGE_CONTENT",`+id+`,"delta":`+delta+extra+`}`)
+	}
+	return append(frames, `{"type":"TEXT_MESSAGE_END",`+id+`}`, `{"type":"RUN_FINISHED","outcome":{"type":"success"}}`)
+}
+
+// script is a stream as the writes that send it.
+type script struct {
+	stream
+	writes [][]byte
+}
+
+type streamServer struct {
+	chunked bool // each frame is an HTTP chunk of its own, as from an agent that flushes after each
+	scripts sync.Map
+
+	mu     sync.Mutex
+	delays []time.Duration // from reading a request to writing its first frame
+}
+
+func (s *streamServer) script(path string) *script {
+	if made, ok := s.scripts.Load(path); ok {
+		return made.(*script)
+	}
+	made := new(script)
+	_, _ = fmt.Sscanf("/"+strings.ReplaceAll(path[1:], "/", " /"), streamPath, &made.Text, &made.Frames, &made.Every, &made.Delay) // else the client counts no frames
+	for _, frame := range made.frames() {
+		if frame = "data: " + frame + "\n\n"; s.chunked {
+			frame = fmt.Sprintf("%x\r\n%s\r\n", len(frame), frame)
+		}
+		made.writes = append(made.writes, []byte(frame))
+	}
+	if last := &made.writes[len(made.writes)-1]; s.chunked {
+		*last = append(*last, "0\r\n\r\n"...)
+	}
+	if made.Every == 0 {
+		made.writes = [][]byte{slices.Concat(made.writes...)}
+	}
+	s.scripts.Store(path, made)
+	return made
+}
+
+func (s *streamServer) play(r *http.Request, write func([]byte) error) error {
+	_, _ = io.Copy(io.Discard, r.Body) // a broken connection fails the write too
+	read, script := time.Now(), s.script(r.URL.Path)
+	for i, data := range script.writes {
+		time.Sleep(time.Until(read.Add(script.Delay + time.Duration(i)*script.Every)))
+		if i == 0 && script.Delay > 0 {
+			s.mu.Lock()
+			s.delays = append(s.delays, time.Since(read))
+			s.mu.Unlock()
+		}
+		if err := write(data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const streamHead = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nCache-Control: no-cache\r\nX-Accel-Buffering: no\r\nTransfer-Encoding: chunked\r\n\r\n"
+
+// serveConn is HTTP/1.1 by hand, which leaves more of a small machine to the client than net/http would.
+func (s *streamServer) serveConn(conn net.Conn) {
+	defer conn.Close()
+	for in := bufio.NewReaderSize(conn, 1024); ; {
+		r, err := http.ReadRequest(in)
+		if err != nil {
+			return
+		}
+		if r.URL.Path == "/median-delay" {
+			s.mu.Lock()
+			slices.Sort(s.delays)
+			fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\n\r\n%d", s.delays[len(s.delays)/2])
+			s.mu.Unlock()
+			return
+		}
+		head := net.Buffers{[]byte(streamHead)}
+		if s.play(r, func(data []byte) error {
+			head = append(head, data)
+			_, err := head.WriteTo(conn)
+			return err
+		}) != nil {
+			return
+		}
+	}
+}
+
+func (s *streamServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	_ = s.play(r, func(data []byte) error { // the client sees a failure
+		_, _ = w.Write(data)
+		return http.NewResponseController(w).Flush()
+	})
+}
+
+// serveStreams prints its URL, and serves "http", "tls" or "http2" until it is killed.
+func serveStreams(protocol string) error {
+	secure := httptest.NewUnstartedServer(new(streamServer))
+	secure.EnableHTTP2 = true
+	secure.StartTLS()
+	ln, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return err
+	}
+	fmt.Println(map[string]string{"http": "http://" + ln.Addr().String(), "tls": "https://" + ln.Addr().String(), "http2": secure.URL}[protocol])
+	for s := (&streamServer{chunked: true}); ; {
+		conn, err := ln.Accept()
+		if err != nil {
+			return err
+		}
+		if protocol == "tls" {
+			conn = tls.Server(conn, &tls.Config{Certificates: secure.TLS.Certificates})
+		}
+		go s.serveConn(conn)
+	}
+}
