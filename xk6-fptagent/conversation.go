@@ -88,7 +88,7 @@ func (c *conversation) play(turn *engine.Turn, options js.Value) goja.Value {
 		turn.Request.UserID = *c.userID
 	}
 	// An exception in onFrame waits until the turn is closed and recorded.
-	guard := js.NewGuard(rt)
+	guard := js.NewGuard(rt, c.host.Callback)
 	if onFrame := options.Get("onFrame"); onFrame.Given() {
 		call := onFrame.Func()
 		turn.Options.OnFrame = func(frame contract.Frame) (goOn bool) {

@@ -38,6 +38,8 @@ type Host interface {
 	Play(*engine.Conversation, *engine.Turn) contract.Verdict
 	// Wait runs a call that blocks. It does not return if the iteration is over.
 	Wait(func(context.Context))
+	// Callback runs the script's code from inside Play.
+	Callback(func())
 	// Prompts is the conversation that belongs to this iteration.
 	Prompts(turns int) []prompts.Prompt
 }

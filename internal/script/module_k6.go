@@ -1,7 +1,6 @@
 package script
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"strings"
 	"time"
@@ -14,10 +13,6 @@ import (
 
 // groupSeparator comes before each name in the tag of a group.
 const groupSeparator = "::"
-
-func errGroupTag(value string) error {
-	return fmt.Errorf("a group's tag starts with %s, so write {group:%s%s}", groupSeparator, groupSeparator, value)
-}
 
 func (u *user) check(call goja.FunctionCall) goja.Value {
 	u.running("check()")

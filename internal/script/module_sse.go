@@ -38,7 +38,7 @@ func (u *user) sseOpen(call goja.FunctionCall) goja.Value {
 	if r.Header.Get("Accept") == "" {
 		r.Header.Set("Accept", "text/event-stream")
 	}
-	s := &stream{user: u, request: r, guard: js.NewGuard(u.rt), handlers: map[string][]func(...goja.Value) goja.Value{}}
+	s := &stream{user: u, request: r, guard: js.NewGuard(u.rt, u.Callback), handlers: map[string][]func(...goja.Value) goja.Value{}}
 	js.Named(u.rt, "sse.open", setUp).Func()(js.NewObject(u.rt).With("on", s.on).With("close", func() { s.closed = true }).Object)
 
 	u.admit(r)

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -146,7 +147,7 @@ func (s *Script) readThresholds(v js.Value) {
 			threshold, err := result.ParseThreshold(series + ": " + text.Text())
 			given.Must(err)
 			given.Must(trial.Watch(threshold))
-			given.Must(s.CheckTags(threshold))
+			given.Must(checkTags(threshold, s.scenarioNames()))
 			threshold.AbortOnFail, threshold.AbortDelay = goal.Get("abortOnFail").Bool(), goal.Get("delayAbortEval").DurationOr(0, 0)
 			s.Thresholds = append(s.Thresholds, threshold)
 		}
@@ -155,17 +156,31 @@ func (s *Script) readThresholds(v js.Value) {
 
 // CheckTags refuses a scenario or a group that no sample can carry, whose count would stay zero and pass.
 func (s *Script) CheckTags(t result.Threshold) error {
-	names := []string{"default"}
+	names := s.scenarioNames()
+	if len(names) > 1 { // which a load from flags replaces; see Driven
+		names = append(names, defaultScenario().Name)
+	}
+	return checkTags(t, names)
+}
+
+func (s *Script) scenarioNames() (names []string) {
 	for _, scenario := range s.Scenarios {
 		names = append(names, scenario.Name)
 	}
+	if names == nil {
+		return []string{defaultScenario().Name}
+	}
+	return names
+}
+
+func checkTags(t result.Threshold, names []string) error {
 	_, tags, _ := strings.Cut(strings.TrimSuffix(t.Series(), "}"), "{")
 	for pair := range strings.SplitSeq(tags, ",") {
 		switch name, value, _ := strings.Cut(pair, ":"); {
 		case name == "scenario" && !slices.Contains(names, value):
 			return input.Unknown("scenario", value, names)
 		case name == "group" && !strings.HasPrefix(value, groupSeparator):
-			return errGroupTag(value)
+			return fmt.Errorf("a group's tag starts with %s, so write {group:%[1]s%s}", groupSeparator, value)
 		}
 	}
 	return nil

@@ -202,10 +202,18 @@ func (u *user) halt() { panic(&goja.InterruptedError{}) }
 func (u *user) Wait(block func(context.Context)) {
 	u.busySince.Store(nil)
 	block(u.ctx)
-	u.busySince.Store(new(time.Now()))
+	u.busySince.CompareAndSwap(nil, new(time.Now()))
 	if u.ctx.Err() != nil {
 		u.halt()
 	}
+}
+
+// Callback runs the script's code from inside a Wait. If that code is cut the user
+// stays busy, so that an endless loop in onFrame is not taken for a slow agent.
+func (u *user) Callback(f func()) {
+	before := u.busySince.Swap(new(time.Now()))
+	f()
+	u.busySince.Store(before)
 }
 
 // running throws unless the script may send and measure.

@@ -34,16 +34,17 @@ func (o Object) WithGetter(name string, get func() int64) Object {
 // through Go code that has a connection to close and a turn to record.
 type Guard struct {
 	rt     *goja.Runtime
+	around func(func())
 	thrown error
 }
 
-// NewGuard has nothing thrown yet.
-func NewGuard(rt *goja.Runtime) *Guard { return &Guard{rt: rt} }
+// NewGuard has nothing thrown yet. Each callback runs inside around.
+func NewGuard(rt *goja.Runtime, around func(func())) *Guard { return &Guard{rt: rt, around: around} }
 
 // Run runs f, unless an earlier one threw, and reports whether it returned.
 func (g *Guard) Run(f func()) bool {
 	if g.thrown == nil {
-		g.thrown = Try(g.rt, f)
+		g.thrown = Try(g.rt, func() { g.around(f) })
 	}
 	return g.thrown == nil
 }
