@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,8 +14,17 @@ import (
 // The limits of a file.
 const (
 	MaxFile  = 64 << 20
+	maxLines = 2_000_000
+	maxLine  = 8 << 20
 	maxInput = 1 << 20
 	maxTurns = 10_000
+)
+
+var (
+	// roundedID is how a spreadsheet writes a long number.
+	roundedID = regexp.MustCompile(`^\d[.,]\d+E\+\d\d$`)
+	// noID is how exports write an empty cell. As an id it would join strangers in one thread.
+	noID = regexp.MustCompile(`(?i)^(null|none|nan|#?n/a|\\N|-)$`)
 )
 
 // row is one prompt as a file gives it.
@@ -62,8 +72,12 @@ func Parse(name, text string) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{Name: filepath.Base(name)}
-	rows, bad := read(input.LF(text))
+	set, text := &Set{Name: filepath.Base(name)}, input.LF(text)
+	var rows []row
+	bad := checkLines(text)
+	if bad == nil {
+		rows, bad = read(text)
+	}
 	if bad == nil {
 		bad = set.fill(rows)
 	}
@@ -73,9 +87,26 @@ func Parse(name, text string) (*Set, error) {
 	return set, nil
 }
 
+// checkLines bounds the rows and cells, each of which takes far more memory than its text.
+func checkLines(text string) *lineError {
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; number > maxLines {
+			return errAt(number, "the file is over the limit of %d lines", maxLines)
+		}
+		if len(line) > maxLine {
+			return errAt(number, "the line is over the limit of 8 MiB")
+		}
+	}
+	return nil
+}
+
 func (s *Set) fill(rows []row) *lineError {
 	if len(rows) == 0 {
 		return errAt(1, "there are no prompts")
+	}
+	if i := slices.IndexFunc(rows, func(r row) bool { return r.input == "" }); i >= 0 {
+		return errAt(rows[i].line, `"input" is empty; fill it in, or delete the row`)
 	}
 	times, bad := arrivals(rows)
 	if bad != nil {
@@ -84,7 +115,7 @@ func (s *Set) fill(rows []row) *lineError {
 	places := map[string]int{}
 	for i, r := range rows {
 		place, known := places[r.conversation]
-		if !known || r.conversation == "" {
+		if !known || r.conversation == "" || noID.MatchString(r.conversation) {
 			place, places[r.conversation] = len(s.Conversations), len(s.Conversations)
 			s.Conversations = append(s.Conversations, nil)
 		}
@@ -93,8 +124,6 @@ func (s *Set) fill(rows []row) *lineError {
 			prompt.At = times[i]
 		}
 		switch {
-		case r.input == "":
-			return errAt(r.line, `"input" is empty; fill it in, or delete the row`)
 		case len(r.input) > maxInput:
 			return errAt(r.line, "the input is over the limit of 1 MiB")
 		case len(turns) == maxTurns:
@@ -110,24 +139,3 @@ func (s *Set) fill(rows []row) *lineError {
 	slices.SortStableFunc(s.Conversations, func(a, b []Prompt) int { return cmp.Compare(a[0].At, b[0].At) })
 	return nil
 }
-
-func textRows(text string) (rows []row, bad *lineError) {
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if line = trim(line); line == "" {
-			continue
-		}
-		// Excel's "Unicode Text" is a table with tabs, in a .txt file.
-		if len(rows) == 0 && slices.ContainsFunc(strings.Split(line, "\t"), func(cell string) bool { return columnName(cell) == "input" }) {
-			return tableRows(text)
-		}
-		rows = append(rows, row{line: number, input: line})
-	}
-	return rows, nil
-}
-
-// trim also takes off the byte order mark that joining two files leaves.
-func trim(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")) }
-
-func columnName(cell string) string { return strings.ToLower(trim(cell)) }

@@ -4,17 +4,11 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // jsonRows reads an object a line. encoding/json refuses nesting past 10,000 levels.
 func jsonRows(text string) (rows []row, bad *lineError) {
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if line = trim(line); line == "" {
-			continue
-		}
+	for number, line := range filledLines(text) {
 		r, bad := jsonRow(number, line)
 		if bad != nil {
 			return nil, bad

@@ -5,22 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 )
 
-// headerWithin is how many lines of titles may stand above the header.
-const headerWithin = 50
+const (
+	// headerWithin is how many lines of titles may stand above the header.
+	headerWithin  = 50
+	longestHeader = 64 << 10
+)
 
 var (
 	columns    = []string{"input", "conversation", "at"}
 	separators = []rune{',', ';', '\t', '|'}
-	// roundedID is how a spreadsheet writes a long number.
-	roundedID = regexp.MustCompile(`^\d[.,]\d+E\+\d\d$`)
 )
+
+func columnName(cell string) string { return strings.ToLower(trim(cell)) }
 
 func newTable(text string, separator rune) *csv.Reader {
 	table := csv.NewReader(strings.NewReader(text))
@@ -43,7 +45,7 @@ func findHeader(text string) (h header, bad *lineError) {
 		line, h.rest, _ = strings.Cut(h.rest, "\n")
 		h.line++
 		for _, h.separator = range separators {
-			h.names, _ = newTable(line, h.separator).Read() // a title need not be CSV
+			h.names, _ = newTable(line[:min(len(line), longestHeader)], h.separator).Read() // a title need not be CSV
 			for i, name := range h.names {
 				h.names[i] = columnName(name)
 			}
@@ -92,7 +94,7 @@ func tableRows(text string) (rows []row, bad *lineError) {
 	if bad != nil {
 		return nil, bad
 	}
-	if len(h.names) == 1 && !strings.Contains(h.rest, `"`) {
+	if len(h.names) == 1 {
 		h.separator = '\x1f' // one column has nothing to part, and whoever saved it with semicolons quoted no comma
 	}
 	for table := newTable(h.rest, h.separator); ; {
@@ -116,9 +118,6 @@ func tableRows(text string) (rows []row, bad *lineError) {
 
 // row is nil for an empty one, and for the header again, which joining two exports leaves.
 func (h *header) row(line int, cells []string) (*row, *lineError) {
-	if len(h.names) == 1 {
-		cells = []string{strings.Join(cells, string(h.separator))}
-	}
 	if strings.TrimSpace(strings.Join(cells, "")) == "" || slices.EqualFunc(cells, h.names, func(cell, name string) bool { return columnName(cell) == name }) {
 		return nil, nil
 	}

@@ -3,14 +3,10 @@
 package js
 
 import (
-	"encoding/json"
-	"fmt"
-	"math"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dop251/goja"
 	"golang.org/x/net/http/httpguts"
@@ -30,39 +26,6 @@ type Value struct {
 // Named starts a path.
 func Named(rt *goja.Runtime, name string, raw goja.Value) Value {
 	return Value{raw, rt, []string{name}}
-}
-
-var pathKey = goja.NewSymbol("path")
-
-// Fail throws.
-func (v Value) Fail(format string, args ...any) {
-	thrown := v.rt.NewTypeError("%s", strings.Join(v.path, ".")+": "+fmt.Sprintf(format, args...))
-	_ = thrown.SetSymbol(pathKey, v.path) // a new object takes any property
-	panic(thrown)
-}
-
-// Must throws err, if there is one.
-func (v Value) Must(err error) {
-	if err != nil {
-		v.Fail("%v", err)
-	}
-}
-
-// Path gives the names that led to the value that Fail threw for, or nil for any other exception.
-func Path(thrown goja.Value) (path []string) {
-	if object, ok := thrown.(*goja.Object); ok && object.GetSymbol(pathKey) != nil {
-		path, _ = object.GetSymbol(pathKey).Export().([]string)
-	}
-	return path
-}
-
-// Throw throws an Error that is about no one value.
-func Throw(rt *goja.Runtime, format string, args ...any) {
-	thrown, err := rt.New(rt.Get("Error"), rt.ToValue(fmt.Sprintf(format, args...)))
-	if err != nil {
-		panic(err)
-	}
-	panic(thrown)
 }
 
 // Given reports whether the value is neither undefined nor null.
@@ -168,70 +131,6 @@ func (v Value) Bool() bool {
 	return truth
 }
 
-// number also reads a string, since that is what __ENV holds. Anything else is NaN.
-func (v Value) number() float64 {
-	if v.Given() && (goja.IsNumber(v.Raw) || goja.IsString(v.Raw) && strings.TrimSpace(v.Raw.String()) != "") {
-		return v.Raw.ToFloat()
-	}
-	return math.NaN()
-}
-
-// Number is from least to most.
-func (v Value) Number(least, most float64) float64 {
-	n := v.number()
-	if !(n >= least && n <= most) {
-		v.want(fmt.Sprintf("a number from %.10g to %.10g", least, most))
-	}
-	return n
-}
-
-// Count is a whole number from least to most.
-func (v Value) Count(least, most int64) int64 {
-	n := v.number()
-	if !(n >= float64(least) && n <= float64(most)) || n != math.Trunc(n) {
-		v.want(fmt.Sprintf("a whole number from %d to %d", least, most))
-	}
-	return int64(n)
-}
-
-// CountOr is Count, or fallback when the value is not given.
-func (v Value) CountOr(fallback, least, most int64) int64 {
-	if !v.Given() {
-		return fallback
-	}
-	return v.Count(least, most)
-}
-
-// Year is the longest duration.
-const Year = 365 * 24 * time.Hour
-
-// Duration is a string with its unit, or a number of milliseconds. least is 0 or 1.
-func (v Value) Duration(least time.Duration) time.Duration {
-	d := time.Duration(-1)
-	if v.Given() && goja.IsString(v.Raw) {
-		if parsed, err := time.ParseDuration(strings.TrimSpace(v.Raw.String())); err == nil {
-			d = parsed
-		}
-	} else if ms := v.number(); ms >= 0 && ms <= float64(Year.Milliseconds()) {
-		d = time.Duration(ms * float64(time.Millisecond))
-	}
-	if d < 0 || d > Year {
-		v.want("a duration with its unit, such as '500ms', '30s' or '5m', of up to a year")
-	}
-	if d < least {
-		v.want("a duration above zero")
-	}
-	return d
-}
-
-// DurationOr is Duration, or fallback when the value is not given.
-func (v Value) DurationOr(fallback, least time.Duration) time.Duration {
-	if !v.Given() {
-		return fallback
-	}
-	return v.Duration(least)
-}
-
 // Func gives a way to call a function, whose exceptions pass through the caller.
 func (v Value) Func() func(args ...goja.Value) goja.Value {
 	call, ok := goja.AssertFunction(v.Raw)
@@ -276,35 +175,4 @@ func (v Value) Header() (header http.Header) {
 		header.Set(name, value)
 	}
 	return header
-}
-
-// JSON is the value as JSON.stringify gives it, or "" where that gives nothing.
-func (v Value) JSON() string {
-	if v.Raw == nil {
-		return ""
-	}
-	text := Named(v.rt, "JSON", v.rt.Get("JSON")).Get("stringify").Func()(v.Raw)
-	if goja.IsUndefined(text) {
-		return ""
-	}
-	return text.String()
-}
-
-// Parse is JSON.parse, and false for what is not JSON.
-func Parse(rt *goja.Runtime, data []byte) (goja.Value, bool) {
-	// This also refuses nesting past 10,000 levels, which goja would follow until Go's stack ran out.
-	if !json.Valid(data) {
-		return goja.Undefined(), false
-	}
-	return Named(rt, "JSON", rt.Get("JSON")).Get("parse").Func()(rt.ToValue(string(data))), true
-}
-
-// From gives a script its own copy of anything that encoding/json can write.
-func From[T any](rt *goja.Runtime, value T) goja.Value {
-	data, err := json.Marshal(value)
-	if err != nil {
-		Throw(rt, "%v", err)
-	}
-	parsed, _ := Parse(rt, data)
-	return parsed
 }

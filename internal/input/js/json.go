@@ -1,0 +1,38 @@
+package js
+
+import (
+	"encoding/json"
+
+	"github.com/dop251/goja"
+)
+
+// JSON is the value as JSON.stringify gives it, or "" where that gives nothing.
+func (v Value) JSON() string {
+	if v.Raw == nil {
+		return ""
+	}
+	text := Named(v.rt, "JSON", v.rt.Get("JSON")).Get("stringify").Func()(v.Raw)
+	if goja.IsUndefined(text) {
+		return ""
+	}
+	return text.String()
+}
+
+// Parse is JSON.parse, and false for what is not JSON.
+func Parse(rt *goja.Runtime, data []byte) (goja.Value, bool) {
+	// This also refuses nesting past 10,000 levels, which goja would follow until Go's stack ran out.
+	if !json.Valid(data) {
+		return goja.Undefined(), false
+	}
+	return Named(rt, "JSON", rt.Get("JSON")).Get("parse").Func()(rt.ToValue(string(data))), true
+}
+
+// From gives a script its own copy of anything that encoding/json can write.
+func From[T any](rt *goja.Runtime, value T) goja.Value {
+	data, err := json.Marshal(value)
+	if err != nil {
+		Throw(rt, "%v", err)
+	}
+	parsed, _ := Parse(rt, data)
+	return parsed
+}

@@ -1,0 +1,65 @@
+package prompts
+
+import (
+	"cmp"
+	"encoding/csv"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+var namesALine = regexp.MustCompile(`^p\.\w+:[1-9]\d*: \S`)
+
+// Any text gives an error with a line, or a set that the engine can play; and CRLF changes neither.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{sample(f, "log.csv"), sample(f, "log.jsonl"), "a\n\nb", "Title\nat\tinput\n1/2/2030 9:00:05\ta\n1/13/2030 9:00:05\tb"} {
+		f.Add(seed)
+	}
+	byTime := func(a, b Prompt) int { return cmp.Compare(a.At, b.At) }
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, name := range []string{"p.txt", "p.csv", "p.jsonl"} {
+			set, err := Parse(name, text)
+			if err != nil {
+				if !namesALine.MatchString(err.Error()) {
+					t.Fatal(err)
+				}
+				continue
+			}
+			var starts []Prompt
+			for _, c := range set.Conversations {
+				if starts = append(starts, c[0]); !slices.IsSortedFunc(c, byTime) || slices.ContainsFunc(c, func(p Prompt) bool { return p.Input == "" || p.At > longestLog }) {
+					t.Fatalf("%s: %+v", name, c)
+				}
+			}
+			if starts[0].At != 0 || !slices.IsSortedFunc(starts, byTime) {
+				t.Fatalf("%s: %+v", name, starts)
+			}
+			if !strings.Contains(text, "\r") {
+				if again, err := Parse(name, strings.ReplaceAll(text, "\n", "\r\n")); err != nil || said(again) != said(set) {
+					t.Fatalf("%s with CRLF: %+v, %v", name, again, err)
+				}
+			}
+		}
+	})
+}
+
+// Whatever a spreadsheet's cell holds comes back as it was, but for the space around it.
+func FuzzCellSurvivesATable(f *testing.F) {
+	f.Add("Giá vé, \"kể cả\"\nthuế; bao nhiêu?")
+	f.Fuzz(func(t *testing.T, cell string) {
+		if !utf8.ValidString(cell) || trim(cell) == "" || strings.Contains(cell, "\r") || len(cell) > maxInput {
+			return
+		}
+		for _, separator := range separators {
+			var text strings.Builder
+			table := csv.NewWriter(&text)
+			table.Comma = separator
+			_ = table.WriteAll([][]string{{"input", "id"}, {cell, "1"}})
+			if set, err := Parse("p.csv", text.String()); err != nil || said(set) != trim(cell) {
+				t.Fatalf("%q: %+v, %v", text.String(), set, err)
+			}
+		}
+	})
+}
