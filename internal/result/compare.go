@@ -1,15 +1,9 @@
 package result
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
-	"strconv"
 	"time"
-
-	"fptload/internal/contract"
 )
 
 // Tolerance is how much worse a run may be without counting as a regression.
@@ -22,13 +16,6 @@ type Tolerance struct {
 
 // DefaultTolerance is that of `fptload compare`.
 var DefaultTolerance = Tolerance{Share: 0.1, Floor: 25 * time.Millisecond}
-
-const (
-	// badShareFloor is Floor for the share of turns that are not good.
-	badShareFloor = 0.001
-	// fewTurns is too few to put bounds on even a median.
-	fewTurns = 10
-)
 
 func (t Tolerance) String() string { return fmt.Sprintf("%.4g%% and %v", 100*t.Share, t.Floor) }
 
@@ -65,19 +52,6 @@ type comparison struct {
 	tolerance  Tolerance
 }
 
-// Part is the part of that name, or nil.
-func (r *Run) Part(name string) *Run {
-	if i := slices.IndexFunc(r.Parts, func(part *Run) bool { return part.Name == name }); i >= 0 {
-		return r.Parts[i]
-	}
-	return nil
-}
-
-// OnlySkipped reports whether a run tried nothing.
-func (r *Run) OnlySkipped() bool {
-	return len(r.Checks) > 0 && !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Status != Skipped })
-}
-
 // parts adds a part to whole for each pair, and gives one check for each.
 func (c comparison) parts(whole *Run) (checks []Check) {
 	for _, next := range c.next.Parts {
@@ -103,90 +77,14 @@ func (c comparison) parts(whole *Run) (checks []Check) {
 		}
 	}
 	for _, base := range c.base.Parts {
+		if base.Command == whole.Command { // a night's comparison with the night before
+			continue
+		}
 		if next := c.next.Part(base.Name); !base.OnlySkipped() && (next == nil || next.OnlySkipped()) {
 			checks = append(checks, Check{ID: base.Name, Detail: "the new run did not run this part"})
 		}
 	}
 	return checks
-}
-
-// change is the check of one figure.
-func change(id, figures string, tolerated, noise bool) Check {
-	switch {
-	case tolerated:
-		return Check{ID: id, Status: Pass, Detail: figures}
-	case noise:
-		return Check{ID: id, Status: Pass, Warning: true, Detail: figures + ", which noise could explain; longer runs would tell"}
-	}
-	return Check{ID: id, Status: Fail, Detail: figures + ", beyond noise and the tolerance"}
-}
-
-func percentChange(before, after float64) string {
-	if before <= 0 {
-		return ""
-	}
-	return fmt.Sprintf(" (%+.0f%%)", 100*(after-before)/before)
-}
-
-// capacity takes the gap between a passing and a failing rate for its noise.
-func (c comparison) capacity() Check {
-	base, next := c.base.Capacity, c.next.Capacity
-	figures := fmt.Sprintf("%g → %g turns a second%s", base.Pass, next.Pass, percentChange(base.Pass, next.Pass))
-	tolerated := next.Pass >= base.Pass*(1-c.tolerance.Share)
-	if !tolerated && next.AtLeast != "" && cmp.Or(next.Fail, base.Pass) >= base.Pass {
-		return Check{ID: "turns a second", Detail: figures + ", but the new search ended early: " + next.AtLeast}
-	}
-	return change("turns a second", figures, tolerated, next.Fail > base.Pass)
-}
-
-func (c comparison) goodTurns() []Check {
-	base, next := c.base.Metrics[Good], c.next.Metrics[Good]
-	if base.Empty() || next.Empty() {
-		return nil
-	}
-	before, after := 1-base.Avg(), 1-next.Avg()
-	figures := fmt.Sprintf("%.0f of %d → %.0f of %d", base.Sum, base.Samples, next.Sum, next.Samples)
-	tolerated := after-before <= max(c.tolerance.Share*before, badShareFloor)
-	return []Check{c.unlessFew(change(Good, figures, tolerated, tolerated || chanceOfAsManyBad(base, next) > falseAlarm))}
-}
-
-func (c comparison) timings() (checks []Check) {
-	show := func(ms float64) string { return contract.Span(ms * float64(time.Millisecond)).String() }
-	for _, name := range slices.Sorted(maps.Keys(c.base.Metrics)) {
-		base, next := c.base.Metrics[name], c.next.Metrics[name]
-		// The gaps of one turn are not independent, so their noise cannot be told; agent_max_gap stands for them.
-		if base.Empty() || next.Empty() || !base.Time || base.Kind != Trend || next.Kind != Trend || name == Gap {
-			continue
-		}
-		for _, p := range []float64{50, 95, 99} {
-			_, baseHigh := base.bounds(p)
-			if p > 50 && math.IsInf(baseHigh, 1) {
-				break
-			}
-			before, after := base.Percentile(p), next.Percentile(p)
-			nextLow, _ := next.bounds(p)
-			tolerated := after-before <= max(c.tolerance.Share*before, contract.Span(c.tolerance.Floor).Millis())
-			checks = append(checks, c.unlessFew(change(name+" p"+strconv.Itoa(int(p)),
-				show(before)+" → "+show(after)+percentChange(before, after), tolerated, nextLow-c.ownLag() <= baseHigh)))
-		}
-	}
-	return checks
-}
-
-// ownLag is how much of a timing the new run's generator may have added itself.
-func (c comparison) ownLag() float64 {
-	if lag := c.next.Generator.Lag; !lag.Empty() {
-		return lag.Percentile(99)
-	}
-	return 0
-}
-
-// unlessFew keeps runs that are too short to show any regression from passing for that reason.
-func (c comparison) unlessFew(check Check) Check {
-	if check.Warning && min(c.base.Turns.Started, c.next.Turns.Started) < fewTurns {
-		check.Status, check.Warning = Unknown, false
-	}
-	return check
 }
 
 // verdicts compares the runs' own checks, but for those that stand for a part.
@@ -200,16 +98,19 @@ func (c comparison) verdicts() (checks []Check) {
 			was = c.base.Checks[i].Status
 			check.Detail = was.String() + " → " + next.Status.String()
 		}
+		goal := slices.IndexFunc(c.next.Settings.Thresholds, func(t Threshold) bool { return t.id == next.ID })
 		switch {
 		case next.Status == Skipped && was != Pass, next.Status == Pass && was == Skipped:
 			continue
 		case next.Status == Pass:
+		case next.Status == Fail && goal >= 0:
+			if check.Warning = !c.worsened(c.next.Settings.Thresholds[goal]); !check.Warning {
+				check.Status = Fail
+			}
 		case next.Status == was:
 			check.Warning = true
 		case next.Status != Fail:
 			check.Status = Unknown
-		case c.judgedOnFigures(next.ID): // a hair's change can cross a threshold, so the figures decide
-			check.Warning = true
 		default:
 			check.Status = Fail
 		}
@@ -219,8 +120,4 @@ func (c comparison) verdicts() (checks []Check) {
 		checks = append(checks, check)
 	}
 	return checks
-}
-
-func (c comparison) judgedOnFigures(id string) bool {
-	return slices.ContainsFunc(c.next.Settings.Thresholds, func(t Threshold) bool { return t.id == id })
 }

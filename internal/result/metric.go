@@ -47,6 +47,7 @@ func Builtin(name string) bool { return builtins[name].Kind != "" }
 const (
 	perUnit     = 1000
 	mostCounted = 1e15
+	digits      = 3
 )
 
 // Metric is one series. Min, Max and Sum are exact.
@@ -64,7 +65,7 @@ type Metric struct {
 	seconds      float64                 // of the run, for a Counter's rate
 }
 
-func newHistogram() *hdrhistogram.Histogram { return hdrhistogram.New(1, mostCounted, 3) }
+func newHistogram() *hdrhistogram.Histogram { return hdrhistogram.New(1, mostCounted, digits) }
 
 // Add records a finite value.
 func (m *Metric) Add(value float64) {

@@ -64,6 +64,9 @@ func (m *Metric) UnmarshalJSON(data []byte) error {
 	if s.Min == nil || s.Max == nil || s.Value == nil || s.Samples < 0 || stats[s.Kind] == nil {
 		return errors.New("a metric has no known type, or a null or negative figure")
 	}
+	if s.Kind == Rate && (s.Sum < 0 || s.Sum > float64(s.Samples)) {
+		return errors.New("a rate is not from 0 to 1")
+	}
 	*m = Metric{Kind: s.Kind, Time: s.Time, Samples: s.Samples, Sum: s.Sum, Min: *s.Min, Max: *s.Max, Last: *s.Value, TimedOut: s.TimedOut}
 	var above, below error
 	m.above, above = decode(s.Histogram)
@@ -85,14 +88,13 @@ func encode(h *hdrhistogram.Histogram) (string, error) {
 	return string(text), err
 }
 
-func decode(text string) (h *hdrhistogram.Histogram, err error) {
+func decode(text string) (*hdrhistogram.Histogram, error) {
 	if text == "" {
 		return nil, nil
 	}
-	defer func() { // the library indexes into its input unchecked
-		if recover() != nil {
-			h, err = nil, errors.New("it is cut short")
-		}
-	}()
-	return hdrhistogram.Decode([]byte(text))
+	h, err := hdrhistogram.Decode([]byte(text))
+	if err == nil && (h.LowestTrackableValue() != 1 || h.HighestTrackableValue() != mostCounted || h.SignificantFigures() != digits) {
+		return nil, errors.New("its range or precision is not that of format 1") // a merge would lose samples
+	}
+	return h, err
 }

@@ -26,11 +26,20 @@ func (m *Metric) bounds(p float64) (low, high float64) {
 	return low, high
 }
 
-// chanceOfAsManyBad is Fisher's exact test: were the two rates one, how often would at
-// least as many of all the false samples fall to next?
-func chanceOfAsManyBad(base, next *Metric) (chance float64) {
-	a, b := float64(base.Samples), float64(next.Samples)
-	bad, allBad := b-next.Sum, a+b-base.Sum-next.Sum
+// A share is some of a Rate's samples.
+type share struct{ some, of float64 }
+
+func trues(m *Metric) share  { return share{m.Sum, float64(m.Samples)} }
+func falses(m *Metric) share { return share{float64(m.Samples) - m.Sum, float64(m.Samples)} }
+
+// countsCouldBeEqual takes two counts for those of rare events, at the chance falseAlarm.
+func countsCouldBeEqual(a, b float64) bool {
+	return math.Abs(a-b) <= 3.1*math.Sqrt(math.Abs(a)+math.Abs(b))
+}
+
+// chanceOfAsMany is Fisher's exact test: were the two shares one, how often would at least as many fall to next?
+func chanceOfAsMany(base, next share) (chance float64) {
+	a, b, bad, allBad := base.of, next.of, next.some, base.some+next.some
 	for k := bad; k <= min(allBad, b) && k < bad+1e6; k++ {
 		term := math.Exp(logChoose(b, k) + logChoose(a, allBad-k) - logChoose(a+b, allBad))
 		if chance += term; !(term > 1e-12) || k+1 == k {

@@ -4,6 +4,7 @@ package result
 
 import (
 	"crypto/rand"
+	"slices"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -189,4 +190,17 @@ func (r *Run) Conclude(checks []Check) {
 	if r.Duration == 0 {
 		r.Duration = contract.Took(time.Since(r.Started))
 	}
+}
+
+// Part is the part of that name, or nil.
+func (r *Run) Part(name string) *Run {
+	if i := slices.IndexFunc(r.Parts, func(part *Run) bool { return part.Name == name }); i >= 0 {
+		return r.Parts[i]
+	}
+	return nil
+}
+
+// OnlySkipped reports whether a run tried nothing.
+func (r *Run) OnlySkipped() bool {
+	return len(r.Checks) > 0 && !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Status != Skipped })
 }

@@ -1,0 +1,196 @@
+package result
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"fptload/internal/contract"
+)
+
+func summaryOf(t testing.TB, r *Run) string {
+	t.Helper()
+	data, err := r.Summary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+// reread is r as another command gets it.
+func reread(t *testing.T, r *Run) *Run {
+	t.Helper()
+	read, err := Parse("summary", summaryOf(t, r))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return read
+}
+
+func merge(t *testing.T, runs ...*Run) *Run {
+	t.Helper()
+	var m Merger
+	for i, r := range runs {
+		if err := m.Add(fmt.Sprint("run", i+1), reread(t, r)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return m.Finish()
+}
+
+func shard(t *testing.T, index, count int, threshold string, turns ...*Turn) *Run {
+	t.Helper()
+	_, r := collect(t, []string{threshold}, turns...)
+	r.Started, r.Settings.Shard = epoch, Shard{index, count}
+	return r
+}
+
+func checkOf(r *Run, id string) Check {
+	if i := slices.IndexFunc(r.Checks, func(c Check) bool { return c.ID == id }); i >= 0 {
+		return r.Checks[i]
+	}
+	return Check{Status: Skipped, Detail: "there is no such check"}
+}
+
+func randomTurn(random *rand.Rand, within time.Duration) *Turn {
+	turn := good()
+	if random.IntN(10) == 0 {
+		turn = failed([]contract.Code{contract.TTFBTimeout, contract.UpstreamRejected}[random.IntN(2)])
+	} else {
+		at := &turn.Verdict.Timings
+		at.TTFB, turn.Verdict.Frames = contract.Span(1e6+random.ExpFloat64()*1e8), 1+random.IntN(5000)
+		at.FirstText, at.Stream, at.Total = 2*at.TTFB, 3*at.TTFB, 3*at.TTFB+at.Connect
+	}
+	turn.Verdict.Time, turn.Tags = epoch.Add(time.Duration(random.Int64N(int64(within)))), Tags{"kind": fmt.Sprint(random.IntN(3))}
+	return turn
+}
+
+func TestMergedPartsEqualTheWhole(t *testing.T) {
+	thresholds := []string{DefaultThreshold, "agent_ttfb: p(50)<80", "agent_wait{kind:1}: p(90)<900", "agent_turns{code:TTFB_TIMEOUT}: count<20"}
+	metric := cmp.Transformer("figures", func(m *Metric) []float64 {
+		if m == nil {
+			return nil
+		}
+		figures := []float64{float64(m.Samples), float64(m.TimedOut), m.Sum}
+		for p := 0.0; p <= 100 && m.Kind == Trend; p += 5 {
+			figures = append(figures, m.Percentile(p))
+		}
+		return figures
+	})
+	for seed := range uint64(12) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		within, parts := time.Second<<random.IntN(18), make([][]*Turn, 2+random.IntN(4))
+		for range random.IntN(900) {
+			i := random.IntN(1 + random.IntN(len(parts))) // uneven, so that the timelines' steps differ
+			parts[i] = append(parts[i], randomTurn(random, within))
+		}
+		var runs []*Run
+		for _, turns := range parts {
+			_, r := collect(t, thresholds, turns...)
+			runs = append(runs, r)
+		}
+		_, whole := collect(t, thresholds, slices.Concat(parts...)...)
+		measured := func(r *Run) Run {
+			return Run{Result: r.Result, Checks: r.Checks, Turns: r.Turns, Frames: r.Frames, Bytes: r.Bytes, Metrics: r.Metrics, Tags: r.Tags, Timeline: r.Timeline}
+		}
+		for name, merged := range map[string]*Run{"at once": merge(t, runs...), "in two steps": merge(t, merge(t, runs[1:]...), runs[0])} {
+			if diff := cmp.Diff(measured(whole), measured(merged), metric, cmpopts.EquateApprox(1e-12, 0), cmpopts.EquateEmpty(), cmp.AllowUnexported(Threshold{})); diff != "" {
+				t.Fatalf("seed %d, %s (-whole +merged):\n%s", seed, name, diff)
+			}
+		}
+	}
+}
+
+func TestThresholdsAreJudgedOnTheWhole(t *testing.T) {
+	unlucky := shard(t, 1, 2, DefaultThreshold, repeat(49, good(), failed(contract.TTFBTimeout))...)
+	if whole := merge(t, unlucky, shard(t, 2, 2, DefaultThreshold, repeat(50, good())...)); unlucky.Result != Fail || whole.Result != Pass {
+		t.Errorf("a shard is %v, and the whole has %+v", unlucky.Result, whole.Checks)
+	}
+}
+
+func TestAMissingShardIsUnknown(t *testing.T) {
+	for threshold, want := range map[string]Status{
+		DefaultThreshold: Unknown, "agent_turns: count>=3": Unknown, "agent_turns: count==3": Unknown, "agent_turns: count<2": Fail, "agent_ttfb: max<1": Fail,
+	} {
+		some := merge(t, shard(t, 3, 3, threshold, good()), shard(t, 1, 3, threshold, good()))
+		if c := checkOf(some, shardsCheck); some.Result != want || c.Status != Unknown || !strings.Contains(c.Detail, "2/3") {
+			t.Errorf("%s: want %v: %+v", threshold, want, some.Checks)
+		}
+		if all := merge(t, some, shard(t, 2, 3, threshold, good())); want == Unknown && all.Result != Pass {
+			t.Errorf("%s, once the shard has come: %+v", threshold, all.Checks)
+		}
+	}
+}
+
+func TestWhatWouldCountTwiceIsRefused(t *testing.T) {
+	first, whole := shard(t, 1, 2, DefaultThreshold, good()), shard(t, 0, 0, DefaultThreshold, good())
+	for want, pair := range map[string][2]*Run{
+		"b: shard 1/2 is repeated: it is also in a": {first, shard(t, 1, 2, DefaultThreshold, good())},
+		"b: run " + whole.ID + " is repeated":       {merge(t, whole, first), whole},
+	} {
+		var m Merger
+		if err := m.Add("a", pair[0]); err != nil {
+			t.Fatal(err)
+		}
+		if err := m.Add("b", pair[1]); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestDifferentSettingsWarn(t *testing.T) {
+	a, b := shard(t, 1, 2, DefaultThreshold, good()), shard(t, 2, 2, DefaultThreshold, good())
+	if whole := merge(t, a, b); len(whole.Warnings) > 0 {
+		t.Errorf("like shards warn: %v", whole.Warnings)
+	}
+	b.Settings.Plan, b.Settings.Seed = "9 users", 7
+	if whole := merge(t, a, b); whole.Result != Pass || len(whole.Warnings) != 2 || !strings.Contains(whole.Warnings[0], `"9 users"`) {
+		t.Errorf("%v: %q", whole.Result, whole.Warnings)
+	}
+}
+
+func TestShardsThatRanApartDoNotProveTheWholeLoad(t *testing.T) {
+	for apart, want := range map[time.Duration]Status{time.Second / 2: Skipped, 5 * time.Second: Pass, time.Minute: Unknown} {
+		late := shard(t, 2, 2, DefaultThreshold, good())
+		late.Started = epoch.Add(apart)
+		if got := checkOf(merge(t, late, shard(t, 1, 2, DefaultThreshold, good())), togetherCheck); got.Status != want || got.Warning != (want == Pass) {
+			t.Errorf("%v apart: %+v", apart, got)
+		}
+	}
+}
+
+func TestThePauseBetweenRunsLowersNoRate(t *testing.T) {
+	const goal = "agent_turns: rate==2"
+	monday, tuesday := shard(t, 0, 0, goal, repeat(4, good())...), shard(t, 0, 0, goal, repeat(4, good())...)
+	tuesday.Started = epoch.AddDate(0, 0, 1)
+	if whole := merge(t, monday, tuesday); whole.Result != Pass {
+		t.Errorf("%+v", whole.Checks)
+	}
+}
+
+func TestTagsThatOneRunDidNotKeepApartAreUnknownForGood(t *testing.T) {
+	const goal = "agent_turns{code:TTFB_TIMEOUT}: count==0"
+	whole := merge(t, shard(t, 0, 0, goal, good()), shard(t, 0, 0, "agent_ttfb: count>0", failed(contract.TTFBTimeout)))
+	if first, again := checkOf(whole, goal), checkOf(merge(t, whole), goal); first.Status != Unknown || again.Status != Unknown {
+		t.Errorf("%+v, and merged again %+v", first, again)
+	}
+}
+
+func TestOtherChecksKeepTheirWorstStatus(t *testing.T) {
+	night := func(status Status) *Run {
+		part, whole := NewRun("chaos", "here"), NewRun("chaos", "here")
+		part.Name, whole.Parts = "reset", []*Run{part}
+		part.Conclude([]Check{{ID: "recovery", Status: status}})
+		whole.Conclude([]Check{{ID: "reset", Status: status}})
+		return whole
+	}
+	if whole := merge(t, night(Pass), night(Fail), night(Unknown)); whole.Result != Fail || len(whole.Parts) != 1 || whole.Parts[0].Result != Fail {
+		t.Errorf("%+v", whole)
+	}
+}
