@@ -4,6 +4,8 @@ package main
 import (
 	"os"
 
+	_ "golang.org/x/crypto/x509roots/fallback" // our image has no CA files of its own
+
 	"fptload/internal/cli"
 )
 

@@ -19,8 +19,9 @@ import (
 
 // outputFlags are the flags of every command that leaves a run folder.
 type outputFlags struct {
-	dir  string
-	json bool
+	dir      string
+	json     bool
+	exitZero bool
 }
 
 func (o *outputFlags) add(cmd *cobra.Command) {
@@ -69,6 +70,9 @@ func (o *outputFlags) finish(cmd *cobra.Command, run *result.Run, show func(*rep
 	}
 	if cmd.Context().Err() != nil {
 		return exit(exitInterrupted)
+	}
+	if o.exitZero {
+		return nil
 	}
 	return exitFor(run.Result)
 }

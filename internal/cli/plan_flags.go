@@ -14,12 +14,11 @@ import (
 
 // conversationFlags adds the flags that say how the users of a plan talk.
 func conversationFlags(cmd *cobra.Command, plan *engine.Plan) {
-	plan.OnInterrupt, plan.GracefulStop = engine.Leave, engine.DefaultGracefulStop
+	plan.OnInterrupt = engine.Leave
 	flags := cmd.Flags()
 	flags.Var(thinkValue{plan}, "think", "a user's pause after each turn: 3s, or a range such as 2s..8s")
 	flags.Var(countValue(&plan.Turns, 10_000), "turns", "turns in a conversation (default: as the prompts have it, else 1)")
 	flags.Var(choiceValue(&plan.OnInterrupt, engine.Leave, engine.Approve, engine.Reject), "on-interrupt", "how users answer an interrupt; approve may book real things")
-	flags.Var(durationValue(&plan.GracefulStop, time.Nanosecond), "graceful-stop", "how long open turns may go on after the plan's end")
 	flags.Var(countValue(&plan.MaxOpen, engine.MostUsers), "max-open", "cap on open conversations at a rate; further arrivals are dropped (default: far above need)")
 }
 
@@ -32,6 +31,8 @@ func shapeFlags(cmd *cobra.Command, plan *engine.Plan) {
 	flags.Var(durationValue(&plan.Duration, time.Nanosecond), "duration", "how long to measure")
 	flags.Var(countValue(&plan.Iterations, math.MaxInt64/4), "iterations", "conversations in all (default: one a user, unless --duration is given)")
 	flags.Var(durationValue(&plan.RampUp, 0), "ramp-up", "raise the load in a straight line over this long")
+	plan.GracefulStop = engine.DefaultGracefulStop
+	flags.Var(durationValue(&plan.GracefulStop, time.Nanosecond), "graceful-stop", "how long open turns may go on after the plan's end")
 }
 
 // checkPlan refuses flags that contradict each other, or that would be ignored.

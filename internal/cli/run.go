@@ -6,9 +6,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"fptload/fakes/agent"
 	"fptload/internal/engine"
 	"fptload/internal/report"
 	"fptload/internal/result"
+	"fptload/internal/script"
 )
 
 type runFlags struct {
@@ -46,18 +48,41 @@ The load comes from flags, from a JavaScript or TypeScript SCRIPT in k6's dialec
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
 	}
+	f.addPlan(cmd)
+	cmd.Flags().BoolVar(&f.noRecord, "no-record", false, "keep no recordings of failed turns, and so never listen on past a timeout")
+	cmd.Flags().BoolVar(&f.list, "list", false, "list the shipped scenarios and their sizes")
+	f.shard.add(cmd)
+	f.output.add(cmd)
+	cmd.Flags().BoolVar(&f.output.exitZero, "exit-zero", false, "exit 0 on a fail or an unknown too, for a shard whose verdict comes from merge")
+	return cmd
+}
+
+// addPlan adds the flags that say what the whole load is, wherever it runs.
+func (f *runFlags) addPlan(cmd *cobra.Command) {
 	shapeFlags(cmd, &f.plan)
 	conversationFlags(cmd, &f.plan)
 	cmd.Flags().Var(durationValue(&f.warmup, 0), "warmup", "run this long first, outside the statistics")
-	cmd.Flags().BoolVar(&f.noRecord, "no-record", false, "keep no recordings of failed turns, and so never listen on past a timeout")
-	cmd.Flags().BoolVar(&f.list, "list", false, "list the shipped scenarios and their sizes")
 	f.script.add(cmd)
 	thresholdFlag(cmd, &f.thresholds)
 	f.agent.add(cmd)
 	f.load.add(cmd)
-	f.shard.add(cmd)
-	f.output.add(cmd)
-	return cmd
+	f.shard.addStart(cmd)
+}
+
+// readPlan reads the script, if there is one, and the prompts. fromFlags says that f.plan is the load.
+func (f *runFlags) readPlan(cmd *cobra.Command, args []string) (s *script.Script, fromFlags bool, err error) {
+	if s, err = f.script.load(cmd, args); err != nil {
+		return nil, false, err
+	}
+	if f.plan.Prompts, err = f.script.readPrompts(cmd); err != nil {
+		return nil, false, err
+	}
+	if fromFlags = s == nil; s != nil {
+		if fromFlags, err = f.loadFromFlags(cmd, s); err != nil {
+			return nil, false, err
+		}
+	}
+	return s, fromFlags, checkPlan(&f.plan, f.warmup)
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
@@ -65,23 +90,11 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		listScenarios(cmd.OutOrStdout())
 		return nil
 	}
-	s, err := f.script.load(cmd, args)
+	s, fromFlags, err := f.readPlan(cmd, args)
 	if err != nil {
 		return err
 	}
-	if f.plan.Prompts, err = f.script.readPrompts(cmd); err != nil {
-		return err
-	}
-	fromFlags := s == nil
-	if s != nil {
-		if fromFlags, err = f.loadFromFlags(cmd, s); err != nil {
-			return err
-		}
-	}
-	if err := checkPlan(&f.plan, f.warmup); err != nil {
-		return err
-	}
-	target, err := f.agent.target(cmd)
+	target, err := f.agent.target(cmd, agent.Config{})
 	if err != nil {
 		return err
 	}
@@ -120,7 +133,7 @@ func (f *runFlags) runPlan(cmd *cobra.Command, target *target, config engine.Con
 }
 
 // comparableFlags are the flags, besides the plan and the limits, that bear on a run's numbers and hold no secret.
-var comparableFlags = map[string]bool{"http2": true, "no-reuse": true, "warmup": true, "max-open": true, "graceful-stop": true, "prompts": true}
+var comparableFlags = map[string]bool{"http2": true, "no-reuse": true, "warmup": true, "max-open": true, "graceful-stop": true, "prompts": true, "step-duration": true}
 
 // describe adds what only the command line knows about a run.
 func describe(cmd *cobra.Command, run *result.Run, t *target) {

@@ -51,20 +51,25 @@ func (f *runFlags) loadFromFlags(cmd *cobra.Command, s *script.Script) (bool, er
 	return true, nil
 }
 
+// drive is the script's work under the load of a plan.
+func drive(s *script.Script, plan engine.Plan, config *engine.Config) (script.Scenario, error) {
+	plan.Turns = 1 // the script says how many
+	executor := plan.Executor(config)
+	if open, ok := executor.(load.Open); ok {
+		open.MaxUsers = cmp.Or(plan.MaxOpen, scriptUsers)
+		executor = open
+	}
+	scenario, err := s.Driven(executor, plan.String())
+	return scenario, usage(err)
+}
+
 // scenarios are the loads to play.
 func (f *runFlags) scenarios(cmd *cobra.Command, s *script.Script, fromFlags bool, config *engine.Config) ([]script.Scenario, error) {
 	all := slices.Clone(s.Scenarios)
 	if fromFlags {
-		plan := f.plan
-		plan.Turns = 1 // the script says how many
-		executor := plan.Executor(config)
-		if open, ok := executor.(load.Open); ok {
-			open.MaxUsers = cmp.Or(plan.MaxOpen, scriptUsers)
-			executor = open
-		}
-		scenario, err := s.Driven(executor, plan.String())
+		scenario, err := drive(s, f.plan, config)
 		if err != nil {
-			return nil, usage(err)
+			return nil, err
 		}
 		all = []script.Scenario{scenario}
 	}

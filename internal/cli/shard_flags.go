@@ -3,6 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +26,10 @@ func (f *shardFlags) add(cmd *cobra.Command) {
 			return ""
 		}
 		return fmt.Sprintf("%d/%d", s.Index, s.Count)
-	}}, "shard", "run only the Ith of N equal parts of the plan, from 1")
+	}}, "shard", "run only the Ith of N equal parts of the plan, from 1; job/N takes I from a Kubernetes Indexed Job")
+}
+
+func (f *shardFlags) addStart(cmd *cobra.Command) {
 	cmd.Flags().Var(value[time.Time]{&f.startAt, "time", parseMoment, func(t time.Time) string {
 		if t.IsZero() {
 			return ""
@@ -50,7 +56,14 @@ func (f *shardFlags) apply(cmd *cobra.Command, config *engine.Config) error {
 }
 
 func parseShard(text string) (s result.Shard, err error) {
-	const most = 10_000
+	const most = result.MaxShards
+	if count, inJob := strings.CutPrefix(text, "job/"); inJob {
+		index, err := strconv.Atoi(os.Getenv("JOB_COMPLETION_INDEX"))
+		if err != nil {
+			return s, errors.New("job/N needs JOB_COMPLETION_INDEX, which an Indexed Job sets; elsewhere give I/N, such as 2/3")
+		}
+		text = fmt.Sprintf("%d/%s", index+1, count)
+	}
 	if _, err := fmt.Sscanf(text+"\n", "%d/%d\n", &s.Index, &s.Count); err != nil || s.Index < 1 || s.Index > s.Count || s.Count > most {
 		return s, fmt.Errorf("give I/N with I from 1 to N and N up to %d, such as 2/3", most)
 	}

@@ -17,15 +17,15 @@ type target struct {
 	stop    func()
 }
 
-// target must be closed.
-func (f *agentFlags) target(cmd *cobra.Command) (*target, error) {
+// target must be closed. fake is the agent to start if the user names none.
+func (f *agentFlags) target(cmd *cobra.Command, fake agent.Config) (*target, error) {
 	config, err := f.config(cmd)
 	if err != nil {
 		return nil, err
 	}
 	t := &target{builtin: config.URL == "", stop: func() {}}
 	if t.builtin {
-		if config.URL, t.stop, err = startFakeAgent(cmd.Context()); err != nil {
+		if config.URL, t.stop, err = startFakeAgent(cmd.Context(), fake); err != nil {
 			return nil, err
 		}
 	}
@@ -46,8 +46,8 @@ func (t *target) name() string {
 	return t.Target()
 }
 
-func startFakeAgent(ctx context.Context) (url string, stop func(), err error) {
-	fake, err := agent.New(agent.Config{})
+func startFakeAgent(ctx context.Context, config agent.Config) (url string, stop func(), err error) {
+	fake, err := agent.New(config)
 	if err != nil {
 		return "", nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	fake "fptload/fakes/agent"
 	"fptload/fakes/console"
 )
 
@@ -27,7 +28,7 @@ func (o *ownConsole) add(flags *pflag.FlagSet) {
 }
 
 func (o *ownConsole) start(ctx context.Context) (consoles []string, agent string, err error) {
-	agent, stopAgent, err := startFakeAgent(ctx)
+	agent, stopAgent, err := startFakeAgent(ctx, fake.Config{})
 	if err != nil {
 		return nil, "", err
 	}

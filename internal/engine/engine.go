@@ -26,6 +26,9 @@ type Config struct {
 	Shard   result.Shard
 	// MaxTurns ends the run once that many have started; 0 is no bound.
 	MaxTurns int64
+	// TurnsBefore and IterationsBefore are those of earlier runs that this one continues: it
+	// shares MaxTurns with them, and goes on through the prompts.
+	TurnsBefore, IterationsBefore int64
 	// Warmup keeps the turns of the first while out of the statistics.
 	Warmup time.Duration
 	// StartAt lines shards up.
@@ -91,6 +94,7 @@ func New(config Config) *Engine {
 	run.Settings = result.Settings{Seed: config.Seed, Shard: config.Shard, Limits: agent.Limits, Profile: agent.Profile}
 	e := &Engine{Collector: result.NewCollector(run), config: config, stop: make(chan struct{}), usage: currentUsage()}
 	e.aborted, e.abort = context.WithCancel(context.Background())
+	e.admitted.Store(config.TurnsBefore)
 	if config.Record {
 		e.recorder = newRecorder(client.ListenOn(agent.Limits))
 	}
@@ -105,11 +109,12 @@ func (e *Engine) Stop() { e.stopOnce.Do(func() { close(e.stop) }) }
 
 // Abort ends the run at once, and puts why among its checks.
 func (e *Engine) Abort(why result.Check) {
-	e.giveUp(why)
+	e.GiveUp(why)
 	e.abort()
 }
 
-func (e *Engine) giveUp(why result.Check) {
+// GiveUp is Stop that puts why among the run's checks.
+func (e *Engine) GiveUp(why result.Check) {
 	e.With(func(r *result.Run) {
 		if r.Stop == nil {
 			r.Stop = &why
@@ -171,6 +176,7 @@ func (u countedUser) Iterate(ctx context.Context, it load.Iteration) {
 	if !u.engine.WarmingUp(it.Planned) {
 		u.engine.iterations.Add(1)
 	}
+	it.Number += u.engine.config.IterationsBefore
 	u.user.Iterate(ctx, it)
 }
 

@@ -9,12 +9,6 @@ import (
 
 // This file is for scripts, which may reach an agent without Play.
 
-// Admit counts a request against MaxTurns, and reports whether it may be sent.
-func (e *Engine) Admit() bool { return e.admit() }
-
-// GiveUp is Stop that puts why among the run's checks.
-func (e *Engine) GiveUp(why result.Check) { e.giveUp(why) }
-
 // Witness records an admitted turn that play sends and judges by itself.
 func (e *Engine) Witness(planned time.Time, tags result.Tags, play func(onGap func(time.Duration)) (verdict contract.Verdict, cut bool)) {
 	record := &result.Turn{Planned: planned, Tags: tags, Warmup: e.WarmingUp(planned)}

@@ -49,6 +49,8 @@ type Plan struct {
 	Turns        int
 	OnInterrupt  OnInterrupt
 	GracefulStop time.Duration
+	// TalkOn lets a conversation start its remaining turns within GracefulStop.
+	TalkOn bool
 	// Prompts default to the built-in set. With neither VUs nor Rate, a timed set gives the arrivals.
 	Prompts *prompts.Set
 }
@@ -158,6 +160,12 @@ func countOf(n int64, noun string) string {
 
 // RunPlan plays a plan and judges it.
 func (e *Engine) RunPlan(ctx context.Context, plan Plan) *result.Run {
+	e.PlayPlan(ctx, plan)
+	return e.Finish(ctx)
+}
+
+// PlayPlan is Run for a plan.
+func (e *Engine) PlayPlan(ctx context.Context, plan Plan) {
 	if plan.Prompts == nil {
 		plan.Prompts = prompts.Builtin(e.config.Seed)
 	}
@@ -167,5 +175,4 @@ func (e *Engine) RunPlan(ctx context.Context, plan Plan) *result.Run {
 		Name: "default", Executor: plan.Executor(&e.config), GracefulStop: cmp.Or(plan.GracefulStop, DefaultGracefulStop),
 		NewUser: func(int) (load.User, error) { return user, nil },
 	})
-	return e.Finish(ctx)
 }

@@ -20,6 +20,9 @@ type planUser struct {
 
 func (u *planUser) Iterate(ctx context.Context, it load.Iteration) {
 	p := u.plan
+	if p.TalkOn {
+		it.Stopping = ctx.Done()
+	}
 	chat, script := u.engine.Conversation(nil), p.Prompts.Pick(it.Number, p.Turns)
 	random := rand.New(rand.NewPCG(u.engine.config.Seed, uint64(it.Number)))
 	think := func() time.Duration {

@@ -33,7 +33,7 @@ type Turn struct {
 
 // Play sends a turn and records it. A turn that ctx cancels counts as cut by the run's end.
 func (e *Engine) Play(ctx context.Context, t *Turn) (contract.Verdict, error) {
-	if ctx.Err() != nil || !e.admit() {
+	if ctx.Err() != nil || !e.Admit() {
 		return contract.Verdict{}, ErrStopped
 	}
 	agent := cmp.Or(t.Client, e.config.Client)
@@ -95,7 +95,11 @@ func (b *gapBatch) flush() {
 	b.n = 0
 }
 
-func (e *Engine) admit() bool {
+// Asked is how many turns have asked to start, with TurnsBefore. It is past MaxTurns if that ended the run.
+func (e *Engine) Asked() int64 { return e.admitted.Load() }
+
+// Admit counts a request against MaxTurns, and reports whether it may be sent.
+func (e *Engine) Admit() bool {
 	most := e.config.MaxTurns
 	if n := e.admitted.Add(1); most == 0 || n <= most {
 		return true
@@ -155,7 +159,7 @@ func (e *Engine) record(t *result.Turn) {
 		e.refusals++
 	}
 	if e.ended == refusalsToStop && e.refusals == refusalsToStop {
-		e.giveUp(result.Check{
+		e.GiveUp(result.Check{
 			ID: "refused", Status: result.Fail, Fix: "check --url and the headers (-H)",
 			Detail: fmt.Sprintf("stopped, because the first %d turns all got 401, 403 or 404", refusalsToStop),
 		})

@@ -58,6 +58,8 @@ func capacityLines(c *result.Capacity) (lines []result.Setting) {
 	}
 	add(c.Pass > 0, "passes", fmt.Sprintf("%s turns a second: %s open streams, or %s users who think for %v between turns",
 		figure(c.Pass), whole(c.Streams), whole(c.Users), c.Think.Duration()))
+	add(c.Pass > 0 && c.TurnsPerArrival > 0 && c.TurnsPerArrival != 1, "arrivals", fmt.Sprintf("%s conversations a second, of %s turns each",
+		figure(c.Pass/c.TurnsPerArrival), figure(c.TurnsPerArrival)))
 	add(c.Fail > 0, "fails", figure(c.Fail)+" turns a second")
 	add(c.AtLeast != "", "at least", "the search stopped short of the agent's limit: "+c.AtLeast)
 	add(c.Broke != "", "broke first", c.Broke)
@@ -91,7 +93,7 @@ func stepRows(c *result.Capacity) [][]string {
 			wait = millis(s.WaitP95)
 		}
 		rows = append(rows, []string{
-			figure(s.Rate), s.Duration.String(), fmt.Sprintf("%d of %d", s.Good, s.Turns), wait, strings.TrimSuffix(s.Result.String()+": "+s.Detail, ": "),
+			figure(s.Rate), s.Duration.String(), fmt.Sprintf("%d of %d", s.Good, s.Turns), wait, s.Verdict(),
 		})
 	}
 	return rows

@@ -2,6 +2,7 @@ package result
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"fptload/internal/contract"
@@ -14,6 +15,8 @@ type Capacity struct {
 	Fail float64 `json:"fail,omitempty"`
 	// AtLeast names the bound, or our own limit, that ended the search below the agent's.
 	AtLeast string `json:"atLeast,omitempty"`
+	// TurnsPerArrival is how many turns a conversation, or a script's iteration, had at Pass.
+	TurnsPerArrival float64 `json:"turnsPerArrival,omitempty"`
 	// Confirmed says that a longer run passed at Pass too.
 	Confirmed bool `json:"confirmed"`
 	// Streams are open at once at Pass, and Users who pause for Think after each turn bring that rate.
@@ -44,10 +47,13 @@ type Step struct {
 	WaitP95 float64 `json:"wait_p95,omitempty"`
 }
 
-// StepAt is the last step that ran at a rate, or nil.
+// Verdict is the step's result, and why.
+func (s *Step) Verdict() string { return strings.TrimSuffix(s.Result.String()+": "+s.Detail, ": ") }
+
+// StepAt is the last step that passed or failed at a rate, or nil.
 func (c *Capacity) StepAt(rate float64) (found *Step) {
 	for i := range c.Steps {
-		if c.Steps[i].Rate == rate {
+		if c.Steps[i].Rate == rate && c.Steps[i].Result != Unknown {
 			found = &c.Steps[i]
 		}
 	}

@@ -119,3 +119,11 @@ func (s Sketch) Percentile(p float64) float64 {
 	}
 	return math.NaN()
 }
+
+// BadTurns counts the turns that were not good, by reason.
+func (r *Run) BadTurns() (counts map[string]int64) {
+	for _, p := range r.Timeline.Points {
+		counts = addCounts(counts, p.Bad)
+	}
+	return counts
+}
