@@ -100,7 +100,7 @@ func (c *conversation) play(turn *engine.Turn, options js.Value) goja.Value {
 	defer func() { c.playing = false }()
 	defer guard.Rethrow()
 	verdict := c.host.Play(c.chat, turn)
-	return turnObject(rt, &verdict)
+	return js.Lazy(rt, &verdict, turnFields)
 }
 
 func attachments(v js.Value) (all []contract.Attachment) {

@@ -114,8 +114,8 @@ declare module 'k6/x/fptagent' {
     /** Those that resume accepts for this kind. */
     decisions: Decision[];
     prompt?: string;
-    options?: any[];
-    items?: any[];
+    options?: unknown[];
+    items?: ({ name: string } & Record<string, unknown>)[];
     provider?: string;
     authorizeUrl?: string;
   }
@@ -123,7 +123,9 @@ declare module 'k6/x/fptagent' {
   /** The agent's own JSON. It is empty for a frame that is not a JSON object. */
   export interface Frame {
     type?: string;
-    [field: string]: any;
+    messageId?: string;
+    delta?: string;
+    [field: string]: unknown;
   }
 
   export interface FrameInfo {

@@ -9,42 +9,47 @@ import (
 	"fptload/internal/input/js"
 )
 
-// turnObject is the verdict as `send --json` prints it, and good. It is built field by
-// field because a trip through JSON costs more than judging a short turn does.
-func turnObject(rt *goja.Runtime, v *contract.Verdict) goja.Value {
-	timings, at := js.NewObject(rt), &v.Timings
-	for _, clock := range [...]struct {
-		name string
-		span contract.Span
-	}{
-		{"connect_ms", at.Connect}, {"headers_ms", at.Headers}, {"ttfb_ms", at.TTFB}, {"first_text_ms", at.FirstText},
-		{"max_gap_ms", at.MaxGap}, {"stream_ms", at.Stream}, {"total_ms", at.Total},
-	} {
-		if clock.span != 0 {
-			timings.With(clock.name, clock.span.Millis())
+// turnFields are the verdict as `send --json` prints it, and good.
+var turnFields = []js.Field[*contract.Verdict]{
+	always("good", (*contract.Verdict).Good),
+	always("outcome", func(v *contract.Verdict) string { return string(v.Outcome) }),
+	ifSet("code", func(v *contract.Verdict) string { return string(v.Code) }),
+	ifSet("cause", func(v *contract.Verdict) string { return v.Cause }),
+	always("runId", func(v *contract.Verdict) string { return v.RunID }),
+	always("threadId", func(v *contract.Verdict) string { return v.ThreadID }),
+	always("time", func(v *contract.Verdict) string { return v.Time.Format(time.RFC3339Nano) }),
+	ifSet("status", func(v *contract.Verdict) int { return v.Status }),
+	always("answer", func(v *contract.Verdict) string { return v.Answer }),
+	always("frames", func(v *contract.Verdict) int { return v.Frames }),
+	always("dropped", func(v *contract.Verdict) int { return v.Dropped }),
+	always("comments", func(v *contract.Verdict) int { return v.Comments }),
+	always("bytes", func(v *contract.Verdict) int { return v.Bytes }),
+	always("maxFrameBytes", func(v *contract.Verdict) int { return v.MaxFrameBytes }),
+	{Name: "findings", Make: func(rt *goja.Runtime, v *contract.Verdict) goja.Value {
+		return js.From(rt, append([]contract.Finding{}, v.Findings...))
+	}},
+	{Name: "timings", Make: func(rt *goja.Runtime, v *contract.Verdict) goja.Value { return js.From(rt, v.Timings) }},
+	{Name: "interrupt", Make: func(rt *goja.Runtime, v *contract.Verdict) goja.Value {
+		if v.Interrupt == nil {
+			return nil
 		}
-	}
-	var findings []any
-	for _, f := range v.Findings {
-		findings = append(findings, js.NewObject(rt).With("id", string(f.ID)).With("severity", string(f.Severity)).With("detail", f.Detail).Object)
-	}
-	turn := js.NewObject(rt).With("good", v.Good()).With("outcome", string(v.Outcome)).
-		With("runId", v.RunID).With("threadId", v.ThreadID).With("time", v.Time.Format(time.RFC3339Nano)).With("answer", v.Answer).
-		With("frames", v.Frames).With("dropped", v.Dropped).With("comments", v.Comments).With("bytes", v.Bytes).
-		With("maxFrameBytes", v.MaxFrameBytes).With("findings", rt.NewArray(findings...)).With("timings", timings.Object)
-	if v.Code != "" {
-		turn.With("code", string(v.Code))
-	}
-	if v.Cause != "" {
-		turn.With("cause", v.Cause)
-	}
-	if v.Status != 0 {
-		turn.With("status", v.Status)
-	}
-	if v.Interrupt != nil {
-		turn.With("interrupt", js.Extend(rt, js.From(rt, v.Interrupt).ToObject(rt)).With("decisions", js.From(rt, v.Interrupt.Decisions())).Object)
-	}
-	return turn.Object
+		return js.Extend(rt, js.From(rt, v.Interrupt).ToObject(rt)).With("decisions", js.From(rt, v.Interrupt.Decisions())).Object
+	}},
+}
+
+func always[T string | int | bool](name string, get func(*contract.Verdict) T) js.Field[*contract.Verdict] {
+	return js.Field[*contract.Verdict]{Name: name, Make: func(rt *goja.Runtime, v *contract.Verdict) goja.Value { return rt.ToValue(get(v)) }}
+}
+
+// ifSet leaves a zero value out.
+func ifSet[T string | int](name string, get func(*contract.Verdict) T) js.Field[*contract.Verdict] {
+	return js.Field[*contract.Verdict]{Name: name, Make: func(rt *goja.Runtime, v *contract.Verdict) goja.Value {
+		var zero T
+		if get(v) == zero {
+			return nil
+		}
+		return rt.ToValue(get(v))
+	}}
 }
 
 // frameArguments are onFrame's: the agent's own JSON, and what the judge made of it.

@@ -13,7 +13,7 @@ import (
 
 // The limits of a file.
 const (
-	MaxFile  = 64 << 20
+	maxFile  = 64 << 20
 	maxLines = 2_000_000
 	maxLine  = 8 << 20
 	maxInput = 1 << 20
@@ -52,7 +52,7 @@ func Read(path string) (*Set, error) {
 	if _, err := formatOf(path); err != nil {
 		return nil, err
 	}
-	text, err := input.ReadText(path, MaxFile)
+	text, err := input.ReadText(path, maxFile)
 	if err != nil {
 		return nil, err
 	}

@@ -154,7 +154,7 @@ func TestAFilePastTheLimitIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	if err := file.Truncate(MaxFile + 1); err != nil {
+	if err := file.Truncate(maxFile + 1); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := Read(file.Name()); err == nil || !strings.Contains(err.Error(), "over the limit of 64 MiB") {

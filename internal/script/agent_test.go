@@ -92,6 +92,17 @@ console.log(chat.send('[fake: missing-terminal]').findings.filter((f) => f.sever
 		printed("false failed UPSTREAM_UNAVAILABLE", "false agent_error undefined", "false failed TTFB_TIMEOUT", `["missing-terminal"]`)
 }
 
+func TestATurnActsAsAPlainObject(t *testing.T) {
+	t.Parallel()
+	run(t, iteration(`
+const turn = chat.send('a');
+turn.mine = 1, turn.frames = 0, turn.findings.push('x');
+delete turn.answer;
+const copy = JSON.parse(JSON.stringify({ ...turn }));
+console.log(copy.good, copy.mine, copy.frames, copy.findings.pop(), 'answer' in copy, 'code' in turn, turn.hasOwnProperty('runId'));`)).
+		printed(`true 1 0 x false false true`)
+}
+
 func TestStopIsNeitherGoodNorBad(t *testing.T) {
 	t.Parallel()
 	o := run(t, iteration(`

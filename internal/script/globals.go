@@ -1,25 +1,21 @@
 package script
 
 import (
-	"context"
 	"encoding/base64"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dop251/goja"
 
 	"fptload/internal/input"
 	"fptload/internal/input/js"
-	"fptload/internal/load"
 	"fptload/internal/plain"
 )
 
 const (
 	maxOpened = 256 << 20
-	maxTimers = 10_000
 	// carriedFiles is the global in which a Bundle holds the files that it opens, in base64.
 	carriedFiles = "__FPTLOAD_FILES_1"
 )
@@ -128,53 +124,4 @@ func (e *env) Keys() []string {
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
-}
-
-// timers are those of setTimeout. A call ends when it has none left.
-type timers struct {
-	pending []timer
-	lastID  int64
-}
-
-type timer struct {
-	id   int64
-	due  time.Time
-	fire func()
-}
-
-func (u *user) setTimeout(call goja.FunctionCall) goja.Value {
-	u.running("setTimeout()")
-	callback := js.Named(u.rt, "setTimeout", call.Argument(0)).Func()
-	delay := js.Named(u.rt, "setTimeout", call.Argument(1)).DurationOr(0, 0)
-	if len(u.timers.pending) == maxTimers {
-		js.Throw(u.rt, "setTimeout: over %d timers are waiting", maxTimers)
-	}
-	arguments := slices.Clone(call.Arguments[min(2, len(call.Arguments)):])
-	u.timers.lastID++
-	u.timers.pending = append(u.timers.pending, timer{u.timers.lastID, time.Now().Add(delay), func() { callback(arguments...) }})
-	return u.rt.ToValue(u.timers.lastID)
-}
-
-func (u *user) clearTimeout(call goja.FunctionCall) goja.Value {
-	u.timers.remove(call.Argument(0).ToInteger())
-	return goja.Undefined()
-}
-
-func (t *timers) remove(id int64) {
-	t.pending = slices.DeleteFunc(t.pending, func(other timer) bool { return other.id == id })
-}
-
-func (u *user) fireTimer() {
-	next := slices.MinFunc(u.timers.pending, func(a, b timer) int { return a.due.Compare(b.due) })
-	u.timers.remove(next.id)
-	u.sleepUntil(next.due)
-	next.fire()
-}
-
-// sleepUntil charges waking late to the next turn, as a late start is.
-func (u *user) sleepUntil(due time.Time) {
-	if wait := time.Until(due); wait > 0 {
-		u.Wait(func(ctx context.Context) { load.Sleep(ctx.Done(), wait) })
-		u.late = max(u.late, time.Since(due))
-	}
 }

@@ -73,7 +73,7 @@ const lacks = (what, object, names) => names.split(' ').forEach((name) => object
 	for object, names := range promisedMembers {
 		body += fmt.Sprintf("\nlacks(%q, %[1]s, %q);", strings.Replace(object, "chat.send", "new Agent().conversation().send", 1), names)
 		for name := range strings.FieldsSeq(names) {
-			if !standard(object, name) && !regexp.MustCompile(`\b`+name+`\??[:(]`).MatchString(script.Typings()) {
+			if !standard(object, name) && !regexp.MustCompile(`\b`+name+`\??[:(<]`).MatchString(script.Typings()) {
 				t.Errorf("the typings lack %s of %s", name, object)
 			}
 		}

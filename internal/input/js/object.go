@@ -2,9 +2,6 @@ package js
 
 import "github.com/dop251/goja"
 
-// Native is a function that scripts can call.
-type Native = func(goja.FunctionCall) goja.Value
-
 // Object builds an object for a script.
 type Object struct {
 	*goja.Object

@@ -60,7 +60,7 @@ declare module 'k6/execution' {
     iterationsInterrupted: number;
     currentTestRunDuration: number;
   }>;
-  export const test: Readonly<{ abort(reason?: string): never; options: Record<string, any> }>;
+  export const test: Readonly<{ abort(reason?: string): never; options: Record<string, unknown> }>;
   const all: { scenario: typeof scenario; vu: typeof vu; instance: typeof instance; test: typeof test };
   export default all;
 }
@@ -84,7 +84,7 @@ declare module 'k6/http' {
     timings: { duration: number };
     body: string;
     /** The body, or its part at a path such as 'data.items.0.id'. */
-    json(path?: string): any;
+    json<T = unknown>(path?: string): T;
   }
   export function get(url: string, params?: Params): Response;
   export function post(url: string, body?: Body, params?: Params): Response;
