@@ -129,13 +129,15 @@ type content struct {
 }
 
 func (c content) Render(r chartdraw.Renderer, box chartdraw.Box, xs, ys chartdraw.Range, defaults chartdraw.Style) {
-	p := pen{r, box, defaults,
+	p := pen{r, defaults,
 		func(x float64) int { return box.Left + xs.Translate(c.x.at(x)) },
 		func(y float64) int { return box.Bottom - ys.Translate(c.y.at(y)) },
 	}
 	for _, b := range c.bands {
 		if b.to > b.from {
-			p.box(p.x(b.from), box.Top, max(p.x(b.to), p.x(b.from)+1), box.Bottom, b.color.paint().WithAlpha(30))
+			left, right := p.x(b.from), max(p.x(b.to), p.x(b.from)+1)
+			p.box(left, box.Top, right, box.Bottom, b.color.paint().WithAlpha(30))
+			p.box(left, box.Top-7, right, box.Top-2, b.color.paint().WithAlpha(130)) // bars can hide the rest
 		}
 	}
 	stacked := map[float64]float64{}
@@ -160,7 +162,6 @@ func (c content) Render(r chartdraw.Renderer, box chartdraw.Box, xs, ys chartdra
 // A pen draws between a chart's axes; x and y turn values into pixels.
 type pen struct {
 	r        chartdraw.Renderer
-	area     chartdraw.Box
 	defaults chartdraw.Style
 	x, y     func(float64) int
 }

@@ -83,7 +83,7 @@ func (t overTime) latency() chart {
 		from := t.begin(p)
 		middle := (max(from, 0) + min(from+t.step, t.length)) / 2
 		for n, y := range []float64{p.TTFB.Percentile(95), p.Wait.Percentile(50), p.Wait.Percentile(95)} {
-			if i > 0 && from-t.begin(t.Timeline.Points[i-1]) > t.step {
+			if i > 0 && p.Unix-t.Timeline.Points[i-1].Unix > t.Timeline.Step {
 				lines[n].add(middle, math.NaN())
 			}
 			lines[n].add(middle, y)

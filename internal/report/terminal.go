@@ -81,15 +81,3 @@ func (t *Terminal) Warnings(warnings []string) {
 		fmt.Fprintf(t.w, "  %s %s\n", t.paint(result.Unknown, "warning"), plain.Line(warning))
 	}
 }
-
-func roomRows(rooms []result.Room) [][]string {
-	rows := [][]string{{"limit", "worst", "allowed", "room left"}}
-	for _, r := range rooms {
-		left := "none"
-		if r.Used < 1 {
-			left = fmt.Sprintf("%d%%", int(100*(1-r.Used)))
-		}
-		rows = append(rows, []string{r.Rule + " " + r.Name, r.Worst, r.Limit, left})
-	}
-	return rows
-}

@@ -1,17 +1,10 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
-	"fptload/internal/contract"
-	"fptload/internal/plain"
 	"fptload/internal/result"
 )
 
@@ -33,125 +26,16 @@ func (t *Terminal) Summary(r *result.Run) {
 	}
 }
 
-// mostFirst orders keys by falling count.
-func mostFirst[K cmp.Ordered](counts map[K]int64) []K {
-	return slices.SortedFunc(maps.Keys(counts), func(a, b K) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
-}
-
-// badTurns counts the turns that were not good, by reason.
-func badTurns(r *result.Run) map[string]int64 {
-	counts := map[string]int64{}
-	for _, p := range r.Timeline.Points {
-		for reason, n := range p.Bad {
-			counts[reason] += n
-		}
+// Any prints a run of any command, from what its summary holds.
+func (t *Terminal) Any(r *result.Run) {
+	switch {
+	case r.Capacity != nil:
+		t.capacity(r)
+	case len(r.Settings.Thresholds) > 0 && len(r.Parts) == 0:
+		t.Summary(r)
+	default:
+		t.Headline(r.Result, verdict(r))
+		t.Checks(r.Checks)
+		t.Warnings(r.Warnings)
 	}
-	return counts
-}
-
-func failureRows(r *result.Run) [][]string {
-	rows, counts := [][]string{{"not good", "turns", "first cause"}}, badTurns(r)
-	for _, reason := range mostFirst(counts) {
-		cause := ""
-		if i := slices.IndexFunc(r.Failures, func(f result.Failure) bool { return f.Reason == reason }); i >= 0 {
-			cause = plain.Excerpt(r.Failures[i].Cause, 160)
-		}
-		rows = append(rows, []string{reason, humanize.Comma(counts[reason]), cause})
-	}
-	return rows
-}
-
-func millis(ms float64) string { return contract.Span(ms * float64(time.Millisecond)).String() }
-
-func timingRows(r *result.Run) [][]string {
-	rows := [][]string{{"timing", "p50", "p95", "p99", "max"}}
-	// A heartbeat satisfies TTFB while the user still waits, so first text is always beside it.
-	for _, name := range []string{result.TTFB, result.FirstText, result.Wait, result.Gap, result.TurnDuration} {
-		m := r.Metrics[name]
-		if m.Empty() {
-			if name == result.FirstText && len(rows) > 1 {
-				rows = append(rows, []string{name, "none", "-", "-", "-"})
-			}
-			continue
-		}
-		row := []string{name, millis(m.Percentile(50)), millis(m.Percentile(95)), millis(m.Percentile(99)), millis(m.Max)}
-		if m.TimedOut > 0 {
-			row[4] += fmt.Sprintf("  (%d timed out, counted at the time waited)", m.TimedOut)
-		}
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-// otherMetricRows shows a script's own metrics.
-func otherMetricRows(r *result.Run) [][]string {
-	rows := [][]string{{"metric", "value"}}
-	number := func(value float64) string { return humanize.FtoaWithDigits(value, 3) }
-	for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
-		m, show := r.Metrics[name], number
-		if m.Empty() || result.Builtin(name) || strings.Contains(name, "{") {
-			continue
-		}
-		if m.Time {
-			show = millis
-		}
-		value := show(m.Last)
-		switch m.Kind {
-		case result.Trend:
-			value = fmt.Sprintf("p50 %s, p95 %s, max %s", show(m.Percentile(50)), show(m.Percentile(95)), show(m.Max))
-		case result.Rate:
-			value = fmt.Sprintf("%.0f of %d", m.Sum, m.Samples)
-		case result.Counter:
-			value = number(m.Sum)
-		}
-		rows = append(rows, []string{name, value})
-	}
-	return rows
-}
-
-func turnsLine(r *result.Run) string {
-	var parts []string
-	for _, outcome := range mostFirst(r.Turns.Outcomes) {
-		parts = append(parts, fmt.Sprintf("%d %s", r.Turns.Outcomes[outcome], outcome))
-	}
-	for _, other := range []struct {
-		n    int64
-		what string
-	}{{r.Turns.Cut, "cut by the run's end"}, {r.Turns.Dropped, "dropped"}, {r.Turns.Warmup, "in the warm-up"}} {
-		if other.n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", other.n, other.what))
-		}
-	}
-	if r.Turns.Started == 0 || r.Duration <= 0 {
-		return strings.Join(parts, ", ")
-	}
-	return fmt.Sprintf("%s; %.1f a second; %s frames, %s", strings.Join(parts, ", "),
-		float64(r.Turns.Started)/r.Duration.Duration().Seconds(), humanize.Comma(r.Frames), humanize.IBytes(uint64(r.Bytes)))
-}
-
-func findingsLine(r *result.Run) string {
-	var parts []string
-	for _, id := range mostFirst(r.Turns.Findings) {
-		parts = append(parts, fmt.Sprintf("%s %d (%s)", id, r.Turns.Findings[id], id.Severity()))
-	}
-	return strings.Join(parts, ", ")
-}
-
-func breakerLine(r *result.Run) string {
-	if !r.Breaker.Tripped {
-		return "would not have tripped"
-	}
-	when := "in the warm-up"
-	if since := r.Breaker.At.Sub(r.Started); since >= 0 {
-		when = "after " + contract.Span(since).String()
-	}
-	return fmt.Sprintf("the Console would have taken the endpoint off the air %s, at turn %d", when, r.Breaker.Turn)
-}
-
-func generatorLine(g *result.Generator) string {
-	if g.Lag.Empty() {
-		return ""
-	}
-	return fmt.Sprintf("p99 start lag %s, CPU %.0f%% of %d cores, at most %d open streams, %d connections",
-		millis(g.Lag.Percentile(99)), 100*g.CPU, g.Cores, g.PeakOpen, g.Connections)
 }

@@ -17,7 +17,7 @@ import (
 
 var titles = map[string]string{
 	"run": "Load test", "check": "Onboarding checklist", "diagnose": "First-frame diagnosis", "capacity": "Capacity search",
-	"chaos": "Chaos experiments", "verify": "Console guarantees", "compare": "Comparison with a baseline", "merge": "Merged runs",
+	"chaos": "Chaos experiments", "nightly": "Nightly run", "verify": "Console guarantees", "compare": "Comparison with a baseline", "merge": "Merged runs",
 }
 
 func title(r *result.Run) string {
@@ -193,18 +193,4 @@ func advice(c result.Check) string {
 		}
 	}
 	return strings.Join(lines, "\n")
-}
-
-// Any prints a run of any command, from what its summary holds.
-func (t *Terminal) Any(r *result.Run) {
-	switch {
-	case r.Capacity != nil:
-		t.capacity(r)
-	case len(r.Settings.Thresholds) > 0 && len(r.Parts) == 0:
-		t.Summary(r)
-	default:
-		t.Headline(r.Result, verdict(r))
-		t.Checks(r.Checks)
-		t.Warnings(r.Warnings)
-	}
 }

@@ -24,7 +24,7 @@ func (t Tolerance) String() string { return fmt.Sprintf("%.4g%% and %v", 100*t.S
 func Compare(base, next *Run, tolerance Tolerance) *Run {
 	r := NewRun("compare", next.Target)
 	r.Name, r.Duration = next.Name, 1
-	r.Settings.Plan = fmt.Sprintf("the run of %s against that of %s, with a tolerance of %v",
+	r.Settings.Plan = fmt.Sprintf("the run of %s against the baseline of %s, with a tolerance of %v",
 		next.Started.UTC().Format(time.RFC3339), base.Started.UTC().Format(time.RFC3339), tolerance)
 	for _, difference := range differences(base.Described(), next.Described()) {
 		r.Warn("settings differ: " + difference)

@@ -45,7 +45,7 @@ func differences(a, b []Setting) (found []string) {
 	}
 	for _, s := range slices.Concat(a, b) {
 		before, after := valueOf(a, s.Name), valueOf(b, s.Name)
-		if text := fmt.Sprintf("%s is %s in one and %s in the other", s.Name, before, after); before != after && !slices.Contains(found, text) {
+		if text := fmt.Sprintf("%s: %s in the first, %s in the second", s.Name, before, after); before != after && !slices.Contains(found, text) {
 			found = append(found, text)
 		}
 	}

@@ -1,0 +1,104 @@
+package cli_test
+
+import (
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"fptload/internal/result"
+	"fptload/internal/testkit"
+)
+
+func mergeLog(t *testing.T, log string) testkit.Result {
+	cmd := testkit.Command(t, "merge", "-", "--json")
+	cmd.Stdin = strings.NewReader(log)
+	return testkit.Wait(t, cmd)
+}
+
+// Each plan has 20 turns, and as many prompts.
+func TestShardsSendWhatOneRunWould(t *testing.T) {
+	t.Parallel()
+	prompts, want := filepath.Join(t.TempDir(), "prompts.txt"), []string{}
+	for i := range 20 {
+		want = append(want, fmt.Sprintf("câu %02d", i))
+	}
+	if err := result.WriteFile(prompts, []byte(strings.Join(want, "\n"))); err != nil {
+		t.Fatal(err)
+	}
+	for _, plan := range []string{"--vus 7 --iterations 20", "--vus 2 --iterations 20", "--rate 50 --duration 400ms", "--rate 99 --arrivals poisson --iterations 10 --turns 2"} {
+		s, merge := startStub(t, answerOK), []string{"merge", "--json"}
+		for i := 1; i <= 3; i++ {
+			dir := filepath.Join(t.TempDir(), "out")
+			testkit.Run(t, append([]string{"run", "--url", s.url, "--prompts", prompts, "--out", dir, "--shard", fmt.Sprint(i, "/3")}, strings.Fields(plan)...)...)
+			merge = append(merge, dir)
+		}
+		var inputs []string
+		runs, threads := map[string]bool{}, map[string]bool{}
+		for _, r := range s.seen() {
+			inputs, runs[r.RunID], threads[r.ThreadID] = append(inputs, r.Input), true, true
+		}
+		got := testkit.Run(t, merge...)
+		whole, err := result.Parse("stdout", got.Stdout)
+		if err != nil {
+			t.Fatalf("%s: %+v", plan, got)
+		}
+		if slices.Sort(inputs); !slices.Equal(inputs, want) || len(runs) != 20 || int64(len(threads)) != whole.Iterations.Started {
+			t.Errorf("%s: %d runIds and %d threadIds for %q", plan, len(runs), len(threads), inputs)
+		}
+		if got.Status != 0 || whole.Turns.Good != 20 || whole.Metrics[result.TTFB].Samples != 20 || strings.Contains(fmt.Sprint(whole.Warnings), "differ") {
+			t.Errorf("%s: status %d, %+v, %+v, %q", plan, got.Status, whole.Turns, whole.Checks, whole.Warnings)
+		}
+	}
+}
+
+// The server answers nobody until all of a shard's users have come.
+func TestShardsShareUsersOut(t *testing.T) {
+	t.Parallel()
+	for i, users := range []int64{3, 2, 2} {
+		var came atomic.Int64
+		all := make(chan struct{})
+		s := startStub(t, func(n int, w http.ResponseWriter, r *http.Request) {
+			if came.Add(1) == users {
+				close(all)
+			}
+			select {
+			case <-all:
+				answerOK(n, w, r)
+			case <-r.Context().Done():
+			}
+		})
+		if run, _ := loadRun(t, 0, "--url", s.url, "--vus", "7", "--iterations", "30", "--shard", fmt.Sprint(i+1, "/3")); run.Generator.PeakOpen != users {
+			t.Errorf("shard %d had %d streams at once, want %d", i+1, run.Generator.PeakOpen, users)
+		}
+	}
+}
+
+func TestMergeReadsPodsLogsFromStdin(t *testing.T) {
+	t.Parallel()
+	s, logs := startStub(t, answerOK), make([]string, 3)
+	for i := range logs {
+		got := testkit.Run(t, "run", "--url", s.url, "--vus", "3", "--iterations", "9", "--json", "--shard", fmt.Sprint(i+1, "/3"))
+		for line := range strings.Lines(got.Stderr + got.Stdout) {
+			logs[i] += fmt.Sprintf("[pod/fptload-%d-x7k2p/fptload] %s", i, line)
+		}
+	}
+	for _, c := range []struct {
+		log    string
+		status int
+		want   string
+	}{
+		{logs[2] + logs[0] + logs[1], 0, `"started":9,"good":9`},
+		{logs[0] + logs[2], 98, "1 missing: 2/3"},
+		{logs[0] + logs[1] + logs[1], 2, "shard 2/3 is repeated"},
+		{logs[0] + logs[1][:len(logs[1])-100], 2, "not a whole run summary"},
+		{"", 2, "stdin: holds no run summary"},
+	} {
+		if got := mergeLog(t, c.log); got.Status != c.status || !strings.Contains(got.Stdout+got.Stderr, c.want) {
+			t.Errorf("want %d and %q, got %+v", c.status, c.want, got)
+		}
+	}
+}
