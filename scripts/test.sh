@@ -1,4 +1,7 @@
 #!/usr/bin/env bash
-# Runs every test, printing one line for each package, and the output of the tests that failed or were skipped.
+# Runs every test, and then lists those that were skipped for lack of a program.
 set -euo pipefail
-exec go test -timeout 40m "$@" ./...
+SKIPPED_TESTS=$(mktemp)
+export SKIPPED_TESTS
+trap 'sort "$SKIPPED_TESTS"; rm "$SKIPPED_TESTS"' EXIT
+go test -timeout 40m "$@" ./...

@@ -116,4 +116,3 @@ func (s *search) symptom(run *result.Run) string {
 	}
 	return ""
 }
-

@@ -1,19 +1,16 @@
 package check
 
 import (
-	"context"
 	"io"
-	"log"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 
 	"fptload/fakes/agent"
 	"fptload/internal/client"
 	"fptload/internal/result"
+	"fptload/internal/testkit"
 )
 
 // The tests run in synctest bubbles over in-memory connections, so they use the
@@ -23,44 +20,10 @@ const fileText = "Hóa đơn số 7731"
 
 var agreed = http.Header{"Authorization": {"Bearer s3cret-token"}, "X-Tenant": {"tenant-7"}}
 
-// pipes is a listener that dials itself.
-type pipes struct {
-	conns chan net.Conn
-	once  sync.Once
-}
-
-func newPipes() *pipes { return &pipes{conns: make(chan net.Conn)} }
-
-func (p *pipes) Accept() (net.Conn, error) {
-	if conn, ok := <-p.conns; ok {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-
-func (p *pipes) Close() error {
-	p.once.Do(func() { close(p.conns) })
-	return nil
-}
-
-func (*pipes) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)} }
-
-func (p *pipes) dial(context.Context, string) (net.Conn, error) {
-	ours, theirs := net.Pipe()
-	p.conns <- theirs
-	return ours, nil
-}
-
 // connect serves handler, and returns a client for it that has the agreed headers.
 func connect(t *testing.T, handler http.Handler, changes ...func(*client.Config)) *client.Client {
 	t.Helper()
-	listener := newPipes()
-	server := &http.Server{ErrorLog: log.New(io.Discard, "", 0), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.RemoteAddr = "127.0.0.1:1"
-		handler.ServeHTTP(w, r)
-	})}
-	go func() { _ = server.Serve(listener) }()
-	config := client.Config{URL: "http://127.0.0.1/fpt", Header: agreed, UserID: client.DefaultUserID, Dial: listener.dial}
+	config := client.Config{URL: "http://127.0.0.1/fpt", Header: agreed, UserID: client.DefaultUserID, Dial: testkit.ServeInMemory(t, handler)}
 	for _, change := range changes {
 		change(&config)
 	}
@@ -68,7 +31,7 @@ func connect(t *testing.T, handler http.Handler, changes ...func(*client.Config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { c.Close(); _ = server.Close() })
+	t.Cleanup(c.Close)
 	return c
 }
 

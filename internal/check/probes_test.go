@@ -198,12 +198,12 @@ func TestAgentsThatTheFakeDoesNotPlay(t *testing.T) {
 func TestEgressHasNoAdviceForHTTPS(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// The name is only matched with httptest's certificate; the connection is a pipe.
-		listener := newPipes()
+		listener := testkit.NewPipes()
 		server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: scripted(echo)}}
 		server.StartTLS()
 		defer server.Close()
 		roots := server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
-		c, err := client.New(client.Config{URL: "https://example.com", Dial: listener.dial, TLS: &tls.Config{RootCAs: roots}})
+		c, err := client.New(client.Config{URL: "https://example.com", Dial: listener.Dial, TLS: &tls.Config{RootCAs: roots}})
 		if err != nil {
 			t.Fatal(err)
 		}

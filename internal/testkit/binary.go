@@ -137,5 +137,10 @@ func Missing(t testing.TB, reason string) {
 	if os.Getenv("CI") == "true" {
 		t.Fatal(reason)
 	}
+	// go test shows a skip only with -v, so `make test` prints this file.
+	if log, err := os.OpenFile(os.Getenv("SKIPPED_TESTS"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		fmt.Fprintf(log, "skipped %s: %s\n", t.Name(), reason)
+		_ = log.Close()
+	}
 	t.Skip(reason)
 }

@@ -1,0 +1,36 @@
+package capacity
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+// growths counts the steps, of 500, that are taken for a growing queue. Each has turns of widely varied length.
+func growths(turns int, slope float64) (n int) {
+	random, start := rand.New(rand.NewPCG(3, 4)), time.Unix(0, 0)
+	const length = 100 * time.Second
+	for range 500 {
+		var q queueWatch
+		for i := range turns {
+			at := length * time.Duration(i) / time.Duration(turns)
+			text := time.Duration(random.ExpFloat64()*float64(time.Second) + slope*float64(at))
+			q.turns = append(q.turns, timing{start.Add(at), text, text + time.Duration(random.ExpFloat64()*float64(20*time.Second))})
+		}
+		if q.growth(start, start.Add(length)) != "" {
+			n++
+		}
+	}
+	return n
+}
+
+func TestGrowthIsToldFromChance(t *testing.T) {
+	for _, turns := range []int{4, 24, 200} {
+		if alarms := growths(turns, 0); alarms > 4 {
+			t.Errorf("%d turns with no queue: %d false alarms in 500", turns, alarms)
+		}
+	}
+	if seen := growths(24, 0.1); seen < 490 {
+		t.Errorf("a rate 10%% over capacity was seen in only %d steps of 500", seen)
+	}
+}
