@@ -12,12 +12,24 @@ import (
 
 var namesALine = regexp.MustCompile(`^p\.\w+:[1-9]\d*: \S`)
 
+func mustBePlayable(t *testing.T, set *Set) {
+	byTime := func(a, b Prompt) int { return cmp.Compare(a.At, b.At) }
+	var starts []Prompt
+	for _, c := range set.Conversations {
+		if starts = append(starts, c[0]); !slices.IsSortedFunc(c, byTime) || slices.ContainsFunc(c, func(p Prompt) bool { return p.Input == "" || p.At > longestLog }) {
+			t.Fatalf("%s: %+v", set.Name, c)
+		}
+	}
+	if starts[0].At != 0 || !slices.IsSortedFunc(starts, byTime) {
+		t.Fatalf("%s: %+v", set.Name, starts)
+	}
+}
+
 // Any text gives an error with a line, or a set that the engine can play; and CRLF changes neither.
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{sample(f, "log.csv"), sample(f, "log.jsonl"), "a\n\nb", "Title\nat\tinput\n1/2/2030 9:00:05\ta\n1/13/2030 9:00:05\tb"} {
 		f.Add(seed)
 	}
-	byTime := func(a, b Prompt) int { return cmp.Compare(a.At, b.At) }
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, name := range []string{"p.txt", "p.csv", "p.jsonl"} {
 			set, err := Parse(name, text)
@@ -27,15 +39,7 @@ func FuzzParse(f *testing.F) {
 				}
 				continue
 			}
-			var starts []Prompt
-			for _, c := range set.Conversations {
-				if starts = append(starts, c[0]); !slices.IsSortedFunc(c, byTime) || slices.ContainsFunc(c, func(p Prompt) bool { return p.Input == "" || p.At > longestLog }) {
-					t.Fatalf("%s: %+v", name, c)
-				}
-			}
-			if starts[0].At != 0 || !slices.IsSortedFunc(starts, byTime) {
-				t.Fatalf("%s: %+v", name, starts)
-			}
+			mustBePlayable(t, set)
 			if !strings.Contains(text, "\r") {
 				if again, err := Parse(name, strings.ReplaceAll(text, "\n", "\r\n")); err != nil || said(again) != said(set) {
 					t.Fatalf("%s with CRLF: %+v, %v", name, again, err)
