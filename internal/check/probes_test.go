@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"fptload/internal/client"
+	"fptload/internal/testkit"
 	"fptload/internal/contract"
 )
 

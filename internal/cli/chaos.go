@@ -178,7 +178,7 @@ func (f *chaosFlags) setUp(cmd *cobra.Command) (opts chaos.Options, config engin
 		}
 	}
 	config, err = f.load.engineConfig(cmd, theirs, &f.agent)
-	opts.Seed, opts.Observers = config.Seed, config.Observers
+	opts.Seed, opts.Observers, opts.OnOp = config.Seed, config.Observers, f.load.metrics.onOp
 	return opts, config, err
 }
 

@@ -34,9 +34,9 @@ func (f *loadFlags) engineConfig(cmd *cobra.Command, agent *client.Client, flags
 	if !cmd.Flags().Changed("seed") {
 		f.seed = rand.Uint64N(1_000_000)
 	}
-	observers, err := f.metrics.start(cmd)
+	err := f.metrics.start(cmd)
 	return engine.Config{
-		Client: agent, Command: cmd.Name(), Seed: f.seed, MaxTurns: f.maxTurns, SendFlags: flags.repeat(), Observers: observers,
+		Client: agent, Command: cmd.Name(), Seed: f.seed, MaxTurns: f.maxTurns, SendFlags: flags.repeat(), Observers: f.metrics.observers(),
 	}, err
 }
 

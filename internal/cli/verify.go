@@ -25,6 +25,7 @@ type verifyFlags struct {
 	config                 browser.Config
 	own                    ownConsole
 	output                 outputFlags
+	metrics                metricsFlag
 	tls                    tlsFlags
 	history                string
 	headers, agentHeaders  []string
@@ -68,11 +69,12 @@ The turns are real: they reach whatever agent stands behind the console.`,
 	flags.StringArrayVar(&f.agentHeaders, "agent-header", nil, "a header for the fake agent, `'Name: value'` or @FILE; repeatable")
 	f.tls.add(flags)
 	f.own.add(flags)
+	f.metrics.add(cmd)
 	f.output.add(cmd)
 	for _, own := range []string{"bug", "literal-replay", "db", "redis"} {
 		cmd.MarkFlagsMutuallyExclusive("console", "history", own)
 	}
-	for _, live := range []string{"agent", "duration", "browsers", "seed", "actions", "reader-window", "turn-timeout", "reaper-delay"} {
+	for _, live := range []string{"agent", "duration", "browsers", "seed", "actions", "reader-window", "turn-timeout", "reaper-delay", metricsListen} {
 		cmd.MarkFlagsMutuallyExclusive("history", live)
 	}
 	return cmd
@@ -124,6 +126,10 @@ func (f *verifyFlags) play(cmd *cobra.Command) (h history.History, err error) {
 	if err := c.Check(); err != nil {
 		return h, usage(err)
 	}
+	if err := f.metrics.start(cmd); err != nil {
+		return h, err
+	}
+	c.OnOp = f.metrics.onOp
 	if err := f.output.open(cmd); err != nil {
 		return h, err
 	}

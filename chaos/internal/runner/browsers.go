@@ -77,7 +77,11 @@ func onConsole(ctx context.Context, e experiment.Experiment, s *stage) (*result.
 	defer dismiss()
 	enough, config := make(chan struct{}), s.browsers(e)
 	c := &crowd{operator: operator{consoles: s.consoles}, firstEnd: make(chan struct{})}
-	config.OnOp, config.Until = c.see, enough
+	config.Until, config.OnOp = enough, func(op history.Op) {
+		if c.see(op); s.OnOp != nil {
+			s.OnOp(op)
+		}
+	}
 	defer time.AfterFunc(e.Baseline+config.Settle, c.ended).Stop()
 
 	var h history.History

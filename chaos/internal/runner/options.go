@@ -11,6 +11,7 @@ import (
 	"fptload/internal/client"
 	"fptload/internal/contract"
 	"fptload/internal/engine"
+	"fptload/internal/history"
 )
 
 // Options are the set-up that experiments run in.
@@ -21,8 +22,9 @@ type Options struct {
 	Seed  uint64
 	// Bug is planted in the consoles.
 	Bug string
-	// Observers follow the turns of every experiment.
+	// Observers follow the turns of experiments on an agent, and OnOp the browsers of those on a console.
 	Observers []engine.Observer
+	OnOp      func(history.Op)
 
 	// Containers runs each experiment on a stack of its own, once Connect has been called.
 	Containers bool
