@@ -46,7 +46,7 @@ The load comes from flags, from a JavaScript or TypeScript SCRIPT in k6's dialec
   fptload run spike -e RATE=2 -e PEAK=40
   fptload run script.js`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+		RunE: f.run,
 	}
 	f.addPlan(cmd)
 	cmd.Flags().BoolVar(&f.noRecord, "no-record", false, "keep no recordings of failed turns, and so never listen on past a timeout")

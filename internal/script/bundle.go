@@ -152,6 +152,3 @@ func (s *Script) Bundle() ([]byte, error) {
 	}
 	return files[0].Contents, nil
 }
-
-// Files are the paths that the script opens, as it writes them.
-func (s *Script) Files() []string { return slices.Sorted(maps.Keys(s.files)) }
