@@ -51,6 +51,9 @@ func addHeaderFile(header http.Header, path string) error {
 	if err != nil {
 		return err
 	}
+	if strings.TrimSpace(text) == "" {
+		return fmt.Errorf("%s: the file is empty (is a secret not set?); write 'Name: value', one a line", path)
+	}
 	return addHeaderLines(header, path, text)
 }
 

@@ -46,16 +46,38 @@ type settings struct {
 }
 
 func TestYAMLErrorsNameLineAndCause(t *testing.T) {
+	var stairs string
+	for i := range 40 {
+		stairs += strings.Repeat(" ", i) + "a:\n"
+	}
 	for text, want := range map[string]string{
-		"load:\r\n  user: 1":               `f:2: unknown key "user"; did you mean "users"?`,
-		"load:\n  users: many":             `f:2: expected a number, found "many"`,
-		"load: &a {}\nb: *a":               "f:2: YAML aliases",
-		"---\nload: {}\n---\nload: {}":     "f:3: a second YAML document",
-		"load: " + strings.Repeat("[", 99): "f:1: nested deeper",
-		strings.Repeat("- ", 99) + "a":     "f:1: nested deeper",
+		"load:\r\n  user: 1":                              `f:2: unknown key "user"; did you mean "users"?`,
+		"load:\nusers: 1":                                 `f:2: the key "users" does not belong here`,
+		"load:\n  users: many":                            `f:2: expected a number, found "many"`,
+		"load:\n  users: 1.000":                           "f:2: users: 1.000 can be read in more than one way",
+		"load:\n\u00a0 users: 1":                          "f:2: this line has a no-break space",
+		"new: 1\nformat: 2":                               "f:2: the file has format 2",
+		"a: &a [1, 1]\nb: [*a, *a]":                       "f:1: YAML aliases",
+		"---\nload: {}\n---\nload: {}":                    "f:4: a second YAML document",
+		"load: {}\n...\nload: {}":                         "f:3: a second YAML document",
+		"load: " + strings.Repeat("[", 99):                "f:1: nested deeper",
+		strings.Repeat("]", 99) + strings.Repeat("[", 99): "f:1: nested deeper",
+		strings.Repeat("- ", 99) + "a":                    "f:1: nested deeper",
+		stairs:                                            "f:33: nested deeper",
+		strings.Repeat("a: 1\n", 200):                     "f:101: over the limit of 100 keys",
 	} {
-		if err := YAML("f", text, new(settings)); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if err := YAML("f", text, 1, new(settings)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestYAMLMayHaveLongListsAndMarksRoundIt(t *testing.T) {
+	var got struct {
+		All []settings `yaml:"all"`
+	}
+	text := "---\nall:\n" + strings.Repeat("- load:\n    users: 20 # or 1.5\n", 500) + "---\n# the end\n"
+	if err := YAML("f", text, 1, &got); err != nil || len(got.All) != 500 || got.All[499].Load.Users != 20 {
+		t.Errorf("%d items, %v", len(got.All), err)
 	}
 }

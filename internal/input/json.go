@@ -13,6 +13,9 @@ func Versioned[T any](name, text, what string, newest int, out *T) error {
 	var head struct {
 		Format int `json:"format"`
 	}
+	if strings.TrimSpace(text) == "" {
+		return fmt.Errorf("%s: not a whole %s: the file is empty", name, what)
+	}
 	data := []byte(text)
 	// The format is read first, so that a newer file is not called damaged.
 	err := json.Unmarshal(data, &head)
@@ -29,7 +32,8 @@ func Versioned[T any](name, text, what string, newest int, out *T) error {
 		return fmt.Errorf("%s:%d: not a whole %s: %w", name, lineAt(text, syntax.Offset), what, err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s:%d: not a %s: unexpected %s at %q", name, lineAt(text, mismatch.Offset), what, mismatch.Value, "."+mismatch.Field)
+		// No line, since the offset is from the start of whichever value was decoding itself.
+		return fmt.Errorf("%s: not a %s: unexpected %s at %q", name, what, mismatch.Value, "."+mismatch.Field)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: damaged %s: %w", name, what, err)

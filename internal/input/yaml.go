@@ -3,46 +3,60 @@ package input
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/token"
 )
 
-const (
-	// MaxYAMLBytes is the size limit of a YAML file.
-	MaxYAMLBytes = 256 << 10
-	maxYAMLDepth = 32
-)
+// MaxYAMLBytes is the size limit of a YAML file.
+const MaxYAMLBytes = 256 << 10
 
-// YAML decodes one document into out. An unknown key is refused with the
-// nearest known one, and every error starts with "name:line:".
-func YAML[T any](name, text string, out *T) error {
-	text = LF(text)
-	if line, cause := screenYAML(text); cause != "" {
+var formatLine = regexp.MustCompile(`(?m)^format:[ \t]*["']?(\d+)`)
+
+// YAML decodes one document, whose "format" may be up to newest, into out. An unknown
+// key is refused with the nearest known one, and an error starts with "name:line:".
+func YAML[T any](name, text string, newest int, out *T) error {
+	text = LF(text) + "\n" // without one, the lexer drops a tag that ends the file
+	// The format is looked at first, since a newer file may have keys that we do not know.
+	if at := formatLine.FindStringSubmatchIndex(text); at != nil {
+		if format, _ := strconv.Atoi(text[at[2]:at[3]]); format > newest {
+			return fmt.Errorf("%s:%d: the file has format %d, and this fptload reads up to %d; upgrade fptload", name, lineAt(text, int64(at[0])), format, newest)
+		}
+	}
+	keys := yamlKeys{}
+	keys.add(reflect.TypeFor[T]())
+	if line, cause := screenYAML(text, keys); cause != "" {
 		return fmt.Errorf("%s:%d: %s", name, line, cause)
 	}
 	err := yaml.UnmarshalWithOptions([]byte(text), out, yaml.Strict())
 	if err == nil {
 		return nil
 	}
-	if unknown, ok := errors.AsType[*yaml.UnknownFieldError](err); ok {
-		known := yamlKeys(reflect.TypeFor[T](), map[reflect.Type]bool{})
-		return fmt.Errorf("%s:%d: %w", name, unknown.Token.Position.Line, Unknown("key", unknown.Token.Value, known))
+	located, ok := errors.AsType[yaml.Error](err)
+	if !ok || located.GetToken() == nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
-		return fmt.Errorf("%s:%d: %s", name, located.GetToken().Position.Line, yamlCause(err, located))
-	}
-	return fmt.Errorf("%s: %w", name, err)
+	return fmt.Errorf("%s:%d: %s", name, located.GetToken().Position.Line, yamlCause(located, keys))
 }
 
-// yamlCause rewords the one library message that speaks of Go types.
-func yamlCause(err error, located yaml.Error) string {
+// yamlCause rewords the library's messages that speak of Go.
+func yamlCause(err yaml.Error, keys yamlKeys) string {
+	found := err.GetToken().Value
+	if _, unknown := errors.AsType[*yaml.UnknownFieldError](err); unknown {
+		if keys[found] != nil {
+			return fmt.Sprintf("the key %q does not belong here; check its indentation", found)
+		}
+		return Unknown("key", found, slices.Sorted(maps.Keys(keys))).Error()
+	}
 	mismatch, ok := errors.AsType[*yaml.TypeError](err)
 	if !ok {
-		return located.GetMessage()
+		return err.GetMessage()
 	}
 	want := "a number"
 	switch mismatch.DstType.Kind() {
@@ -55,63 +69,27 @@ func yamlCause(err error, located yaml.Error) string {
 	case reflect.Struct, reflect.Map:
 		want = "keys and values"
 	}
-	return fmt.Sprintf("expected %s, found %.40q", want, located.GetToken().Value)
+	if mismatch.DstType == reflect.TypeFor[time.Duration]() {
+		want = "a duration with its unit, such as 2s"
+	}
+	return fmt.Sprintf("expected %s, found %.40q", want, found)
 }
 
-// screenYAML finds what would make decoding slow (aliases multiply, depth is
-// quadratic) or would be ignored in silence (a second document).
-func screenYAML(text string) (line int, cause string) {
-	depth, dashes, content := 0, 0, false
-	for _, t := range lexer.Tokenize(text) {
-		if t.Position.Line != line {
-			line, dashes = t.Position.Line, 0
-		}
-		switch t.Type {
-		case token.AliasType:
-			return line, "YAML aliases (*name) are not supported; write the value out"
-		case token.DocumentHeaderType:
-			if content {
-				return line, "a second YAML document starts here; keep one to a file"
-			}
-			continue
-		case token.CommentType:
-			continue
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth--
-		case token.SequenceEntryType, token.MappingKeyType:
-			dashes++
-		}
-		if content = true; depth+dashes > maxYAMLDepth {
-			return line, fmt.Sprintf("nested deeper than the limit of %d levels", maxYAMLDepth)
-		}
-	}
-	return 0, ""
-}
+// yamlKeys has the type of each key's value, or of its items, at any depth.
+type yamlKeys map[string]reflect.Type
 
-func yamlKeys(t reflect.Type, seen map[reflect.Type]bool) (keys []string) {
-	if seen[t] {
-		return nil
+func (keys yamlKeys) add(t reflect.Type) {
+	if t.Kind() != reflect.Struct {
+		return
 	}
-	seen[t] = true
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Map:
-		return yamlKeys(t.Elem(), seen)
-	case reflect.Struct:
-		for field := range t.Fields() {
-			key, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-			if !field.IsExported() || key == "-" {
-				continue
+	for field := range t.Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" {
+			item := field.Type
+			for item.Kind() == reflect.Pointer || item.Kind() == reflect.Slice {
+				item = item.Elem()
 			}
-			if key == "" && options != "inline" {
-				key = strings.ToLower(field.Name)
-			}
-			if key != "" {
-				keys = append(keys, key)
-			}
-			keys = append(keys, yamlKeys(field.Type, seen)...)
+			keys[key] = item
+			keys.add(item)
 		}
 	}
-	return keys
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/xml"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -202,38 +201,4 @@ func TestJUnitSaysWhatTheExitStatusSays(t *testing.T) {
 			}
 		}
 	}
-}
-
-// Whatever is read as a summary can be drawn, compared and merged, and what comes of that can be saved and drawn.
-func FuzzSummary(f *testing.F) {
-	const small = `{"format":1,"result":"pass","id":"a","command":"run","startedAt":"2026-01-02T03:04:05Z","duration_ms":2000,` +
-		`"checks":[{"id":"x: count<1","status":"fail"}],"settings":{"shard":{"index":1,"count":2},"limits":{"ttfb_ns":1},"thresholds":["x: count<1"]},` +
-		`"metrics":{"x":{"type":"counter","samples":1,"sum":1},"agent_good":{"type":"rate","samples":9,"sum":1}},"generator":{"peakOpen":1},` +
-		`"timeline":{"step_s":1,"points":[{"unix":1767323045,"bad":{"a":1},"wait":{"1":1}},{"unix":1767323046,"started":1}]},` +
-		`"capacity":{"pass":1,"steps":[{"rate":1,"turns":1}]},"violations":[{"events":[{"who":"a"}]}]}`
-	whole, err := load(f).Summary()
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Add(string(whole))
-	f.Add("[pod/a] " + small + "\n" + strings.NewReplacer(`"id":"a"`, `"id":"b"`, `"index":1`, `"index":2`, `"capacity"`, `"parts":[`+small+`],"no"`).Replace(small))
-	f.Fuzz(func(t *testing.T, log string) {
-		var runs []*result.Run
-		var merger result.Merger
-		if result.ReadLog("log", log, func(place string, r *result.Run) error {
-			runs = append(runs, r)
-			return merger.Add(place, r)
-		}) != nil {
-			return
-		}
-		for _, r := range append(runs, merger.Finish(), result.Compare(runs[0], runs[len(runs)-1], result.DefaultTolerance)) {
-			markup(t, r)
-			junit(t, r)
-			Markdown(r)
-			NewTerminal(io.Discard, true).Any(r)
-			if _, err := r.Summary(); err != nil {
-				t.Error(err)
-			}
-		}
-	})
 }

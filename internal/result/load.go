@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,8 @@ const (
 	MaxSummaryBytes = 64 << 20
 	// maxHistograms bounds the memory that reading takes: each is 60 bytes in the file, and 330 KB once read.
 	maxHistograms = 4000
+	// mostSum keeps the sums of a merge finite, which JSON needs.
+	mostSum = 1e200
 	// maxNesting is how deep parts may lie within parts.
 	maxNesting = 4
 )
@@ -62,8 +65,8 @@ func (r *Run) validate(depth int) error {
 		return errors.New("a metric, a point or a part is null")
 	case step < 0 || step > 1<<32 || step&(step-1) != 0 || step == 0 && len(r.Timeline.Points) > 0:
 		return errors.New("the timeline's step is not a power of two")
-	case len(r.Timeline.Points) > maxPoints || slices.ContainsFunc(r.Timeline.Points, func(p *Point) bool { return p.Unix < 0 || p.Unix > 1<<38 }):
-		return fmt.Errorf("the timeline has over %d points, or one with no real time", maxPoints)
+	case len(r.Timeline.Points) > maxPoints || slices.ContainsFunc(r.Timeline.Points, (*Point).unreal):
+		return fmt.Errorf("the timeline has over %d points, or one that no run could give", maxPoints)
 	case slices.ContainsFunc(r.sources(), func(s Source) bool { return !s.Shard.valid() }):
 		return errors.New("a shard is not one of its count")
 	case depth > maxNesting:
@@ -83,6 +86,10 @@ func (r *Run) validate(depth int) error {
 		}
 	}
 	return nil
+}
+
+func (p *Point) unreal() bool {
+	return p.Unix < 0 || p.Unix > 1<<38 || math.Abs(p.StreamSeconds) > mostSum
 }
 
 func (s Shard) valid() bool {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 )
@@ -63,6 +64,9 @@ func (m *Metric) UnmarshalJSON(data []byte) error {
 	}
 	if s.Min == nil || s.Max == nil || s.Value == nil || s.Samples < 0 || stats[s.Kind] == nil {
 		return errors.New("a metric has no known type, or a null or negative figure")
+	}
+	if math.Abs(s.Sum) > mostSum {
+		return errors.New("a metric's sum is too large to add to")
 	}
 	if s.Kind == Rate && (s.Sum < 0 || s.Sum > float64(s.Samples)) {
 		return errors.New("a rate is not from 0 to 1")

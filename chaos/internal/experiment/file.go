@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,20 +72,10 @@ type fileFault struct {
 	Within   value `yaml:"within"`
 }
 
-// The format is looked at before the keys, since a newer file may have keys that we do not know.
-var formatLine = regexp.MustCompile(`(?m)^format:[ \t]*["']?(\d+)`)
-
 // Parse reads the text of the file source. Every error starts with "source:line:".
 func Parse(source, text string) (Experiment, error) {
-	text = input.LF(text)
-	if at := formatLine.FindStringSubmatchIndex(text); at != nil {
-		if format, _ := strconv.Atoi(text[at[2]:at[3]]); format > Format {
-			return Experiment{}, fmt.Errorf("%s:%d: this is an experiment of format %d, and this fptload reads format %d; upgrade it",
-				source, 1+strings.Count(text[:at[0]], "\n"), format, Format)
-		}
-	}
 	var f file
-	if err := input.YAML(source, text, &f); err != nil {
+	if err := input.YAML(source, text, Format, &f); err != nil {
 		return Experiment{}, err
 	}
 	r := &reader{source: source}

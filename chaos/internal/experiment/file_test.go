@@ -27,11 +27,21 @@ func parse(t *testing.T, text string) Experiment {
 	return e
 }
 
+func describe(faults []Fault) (all []string) {
+	for _, f := range faults {
+		all = append(all, fmt.Sprintf("{%v %v %v %v %v}", f.Spec, f.At, f.For, f.Expect, f.TTFBOver))
+	}
+	return all
+}
+
 func TestFormat1Opens(t *testing.T) {
 	const want = "{gateway Every key of format 1 dir/x.yaml {0 4 500ms Đơn của tôi đâu?} [{slow=2s 9}] {2s 8s 20s 1m0s 0 0 0} portal {true [45s]} 5s " +
 		"[{latency,delay=12s,share=50% 0s 10s TTFB_TIMEOUT or good and ttfb-at-risk 8s} {status,code=502 20s 20s UPSTREAM_UNAVAILABLE 0s}] 30s {10s trips ENDPOINT_UNAVAILABLE}}"
 	for _, text := range []string{fixture(t), strings.ReplaceAll(fixture(t), "\n", "\r\n"), strings.NewReplacer("TTFB_TIMEOUT", "ttfb_timeout", "5s\n", "'5 s'\n").Replace(fixture(t))} {
-		if got := fmt.Sprint(parse(t, text)); got != want {
+		e := parse(t, text)
+		got := fmt.Sprintf("{%v %v %v %v %v %v %v %v %v %v %v {%v %v %v}}", e.Name, e.About, e.Source, e.Load, e.Behaviors, e.Limits, e.Profile,
+			e.Breaker, e.Baseline, describe(e.Faults), e.Recovery, e.Expect.Recovery, e.Expect.Breaker, e.Expect.Refused)
+		if got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -66,7 +76,7 @@ func TestBadFilesNameLineAndCause(t *testing.T) {
 		{"[45s]", "[70s]", "14: checks: 1m10s is past the end"},
 		{"trips", "trip", `28: breaker: unknown value "trip"; did you mean "trips"?`},
 		{"recovery: 30s", "recovery: 10s", "27: recovery within 10s cannot be seen"},
-		{"format: 1", "format: 2\nnew: key", "1: this is an experiment of format 2"},
+		{"format: 1", "format: 2\nnew: key", "1: the file has format 2"},
 		{"format: 1", "format: 0", "1: format: unknown value"},
 		{fixture(t), "", "1: an experiment has 1 to 50 faults"},
 		{fixture(t), "faults:\n- {inject: refuse, expect: failed}\n- {inject: no-connect, expect: failed}", "3: two faults on new connections"},
@@ -84,7 +94,7 @@ faults:
   - {inject: latency=8s, expect: good, at: 20s}
   - {inject: stall=40s, expect: IDLE_TIMEOUT}`)
 	fast := e.Faster(20, contract.DefaultLimits())
-	if got := fmt.Sprint(fast.Limits.Connect, fast.Limits.TTFB, fast.Limits.Idle, fast.Limits.Turn, fast.Faults, fast.Load.Rate); got !=
+	if got := fmt.Sprint(fast.Limits.Connect, fast.Limits.TTFB, fast.Limits.Idle, fast.Limits.Turn, describe(fast.Faults), fast.Load.Rate); got !=
 		"1s 1s 1.5s 15s [{latency,delay=1.2s 0s 1s TTFB_TIMEOUT 0s} {latency,delay=400ms 1s 1s good 0s} {stall,for=2s 0s 1s IDLE_TIMEOUT 0s}] 20" {
 		t.Error(got)
 	}

@@ -101,11 +101,8 @@ func Parse(name, text string) (*Settings, error) {
 	}
 	text = norm.NFC.String(text) // Vietnamese keyboards write one name in two ways
 	var s, base Settings
-	if err := errors.Join(input.YAML(name, text, &s), input.YAML("default.yaml", defaults, &base)); err != nil {
+	if err := errors.Join(input.YAML(name, text, format, &s), input.YAML("default.yaml", defaults, format, &base)); err != nil {
 		return nil, err
-	}
-	if s.Format > format {
-		return nil, fmt.Errorf("%s: it has format %d, and this fptload reads up to format %d; upgrade fptload", name, s.Format, format)
 	}
 	s.Agents, s.Models = orDefault(s.Agents, base.Agents), orDefault(s.Models, base.Models)
 	s.Departments = orDefault(s.Departments, base.Departments)

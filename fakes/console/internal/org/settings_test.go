@@ -40,7 +40,11 @@ func TestAccentsMatchHoweverTheyWereTyped(t *testing.T) {
 func TestABadFileIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"\n":                                    "the file is empty",
-		"format: 2":                             "format 2",
+		"budgets: [{name: b, tokens: 1.000}]":   "s.yaml:1: tokens: 1.000 can be read in more than one way",
+		"agents: [{name: a, id: 010}]":          "id: 010 can be read",
+		"servedTools: !a":                       "tags",
+		"titling: {delay: 2}":                   "such as 2s",
+		"format: 2\nnew: key":                   "format 2",
 		"models: [{name: a}]\nagnets: []":       `s.yaml:2: unknown key "agnets"`,
 		"defaultAgent: asistant":                `did you mean "assistant"`,
 		"agents: [{name: a, model: fake-chta}]": `agent a: unknown model "fake-chta"`,
