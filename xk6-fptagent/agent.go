@@ -2,6 +2,7 @@ package fptagent
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"net/http"
@@ -52,10 +53,10 @@ func agreed(host Host, v js.Value) http.Header {
 	header := host.Header(v)
 	for name, values := range header {
 		if name == "Content-Length" || name == "Transfer-Encoding" {
-			v.Fail("%s is set for you; leave it out", name)
+			v.Fail(fmt.Sprintf("%s is set for you; leave it out", name))
 		}
 		if values[0] == "" {
-			v.Fail("%s has no value (is a variable not set?)", name)
+			v.Fail(fmt.Sprintf("%s has no value (is a variable not set?)", name))
 		}
 	}
 	return header

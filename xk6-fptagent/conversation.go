@@ -2,6 +2,7 @@ package fptagent
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/dop251/goja"
 
@@ -34,7 +35,7 @@ func (c *conversation) object() goja.Value {
 func (c *conversation) open(what string) *engine.Conversation {
 	e, agent := c.host.Open(what, c.own)
 	if c.playing {
-		js.Throw(c.host.Runtime(), "%s cannot be called from the onFrame of the same conversation", what)
+		js.Throw(c.host.Runtime(), fmt.Sprintf("%s cannot be called from the onFrame of the same conversation", what))
 	}
 	if c.chat == nil {
 		c.chat = e.Conversation(agent)

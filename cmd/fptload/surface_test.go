@@ -10,6 +10,7 @@ import (
 	"go/token"
 	"go/types"
 	"io"
+	"maps"
 	"net/http"
 	"os/exec"
 	"path/filepath"
@@ -103,9 +104,7 @@ func helps(t *testing.T, path ...string) map[string]string {
 		if name[1] == "help" {
 			continue
 		}
-		for command, help := range helps(t, append(slices.Clone(path), name[1])...) {
-			all[command] = help
-		}
+		maps.Copy(all, helps(t, append(slices.Clone(path), name[1])...))
 	}
 	return all
 }

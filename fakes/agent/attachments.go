@@ -10,10 +10,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/sync/singleflight"
 )
 
 const (
@@ -35,12 +35,11 @@ type attachment struct {
 type fetcher struct {
 	hosts     []string
 	transport *http.Transport // used directly: no proxy, and no redirect to a host that was not allowed
-	kept      *lru.Cache[string, string]
-	flights   singleflight.Group
+	kept      *lru.Cache[string, func() (string, error)]
 }
 
 func newFetcher(hosts []string) *fetcher {
-	kept, _ := lru.New[string, string](keptAttachments) // fails only for a size below 1
+	kept, _ := lru.New[string, func() (string, error)](keptAttachments) // fails only for a size below 1
 	return &fetcher{hosts: hosts, kept: kept, transport: &http.Transport{DisableKeepAlives: true}}
 }
 
@@ -68,22 +67,24 @@ func (f *fetcher) summary(c *call, file attachment) (string, error) {
 		return "", errors.New("no usable id")
 	}
 	key := c.req.WorkspaceID + "\x00" + file.ID
-	summary, err, _ := f.flights.Do(key, func() (any, error) {
-		if summary, ok := f.kept.Get(key); ok {
-			return summary, nil
-		}
-		if !f.allowed(file.URL, c.http.RemoteAddr) {
-			return "", errors.New("the link's host is not an allowed attachment host")
-		}
-		c.agent.stats.fetched.Add(1)
-		// Other turns may be waiting for this file, so the first one's Stop must not fail it.
-		summary, err := f.download(c.agent.alive, file.URL)
-		if err == nil {
-			f.kept.Add(key, summary)
-		}
-		return summary, err
-	})
-	return summary.(string), err
+	fetch := sync.OnceValues(func() (string, error) { return f.fetch(c.agent, file.URL, c.http.RemoteAddr) })
+	if earlier, found, _ := f.kept.PeekOrAdd(key, fetch); found {
+		return earlier()
+	}
+	summary, err := fetch()
+	if err != nil {
+		f.kept.Remove(key) // a later turn may bring a link that works
+	}
+	return summary, err
+}
+
+func (f *fetcher) fetch(a *Agent, link, caller string) (string, error) {
+	if !f.allowed(link, caller) {
+		return "", errors.New("the link's host is not an allowed attachment host")
+	}
+	a.stats.fetched.Add(1)
+	// Other turns may be waiting for this file, so the first one's Stop must not fail it.
+	return f.download(a.alive, link)
 }
 
 // allowed keeps a caller from using the agent to reach what the caller could not.

@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"fptload/internal/client"
-	"fptload/internal/testkit"
 	"fptload/internal/contract"
+	"fptload/internal/testkit"
 )
 
 func only(opts Options, ids ...string) Options {

@@ -89,6 +89,7 @@ var streams = []struct{ name, stream, want string }{
 	{"S5 reused", begin("m") + say("m", "a','event_id':'1") + say("m", "b','event_id':'1") + stop("m") + done, `success "a" event-id-reused`},
 	{"S5 a dropped frame uses no id", frame(Custom, "'event_id':'1'") + begin("m") + say("m", "a','event_id':'1") + stop("m") + done, `success "a" missing-field`},
 	{"S6 message id", message("m", "a") + hello, `success "chào" duplicate-id`},
+	{"S6 two tools", call("t") + call("u") + hello, `success "chào"`},
 	{"S6 tool id", call("t") + call("t") + hello, `success "chào" duplicate-id`},
 	{"S6 no start", say("m", "a") + say("m", "b") + stop("m") + done, `success "ab" out-of-order`},
 	{"S6 tool in text", begin("m") + say("m", "a") + call("t") + say("m", "b") + stop("m") + done, `success "ab" out-of-order`},

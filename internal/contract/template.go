@@ -69,7 +69,8 @@ func stringContent(scratch *[]byte, in []byte) ([]byte, bool) {
 	if i == len(in) {
 		return in, true
 	}
-	out := append((*scratch)[:0], in[:i]...)
+	out := (*scratch)[:0]
+	out = append(out, in[:i]...)
 	for i < len(in) {
 		switch c := in[i]; {
 		case !special[c]:

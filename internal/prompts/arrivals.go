@@ -1,6 +1,7 @@
 package prompts
 
 import (
+	"fmt"
 	"slices"
 	"time"
 )
@@ -16,10 +17,10 @@ func arrivals(rows []row) ([]time.Duration, *lineError) {
 		return nil, nil
 	}
 	if i := slices.IndexFunc(rows, func(r row) bool { return r.at == "" }); i >= 0 {
-		return nil, errAt(rows[i].line, `"at" is empty, and line %d has one; give it in every row or in none`, rows[timed].line)
+		return nil, errAt(rows[i].line, fmt.Sprintf(`"at" is empty, and line %d has one; give it in every row or in none`, rows[timed].line))
 	}
 	if !slices.ContainsFunc(rows, func(r row) bool { return !daySerial.MatchString(r.at) }) {
-		return nil, errAt(rows[0].line, `"at" is %.40q, which may be a spreadsheet's count of days; format the column as yyyy-mm-dd hh:mm:ss, or add s to seconds`, rows[0].at)
+		return nil, errAt(rows[0].line, fmt.Sprintf(`"at" is %.40q, which may be a spreadsheet's count of days; format the column as yyyy-mm-dd hh:mm:ss, or add s to seconds`, rows[0].at))
 	}
 	if !yearLast.MatchString(rows[0].at) {
 		return offsets(rows, "")
@@ -34,7 +35,7 @@ func arrivals(rows []row) ([]time.Duration, *lineError) {
 	}
 	for i, r := range rows {
 		if times[i] != others[i] {
-			return nil, errAt(r.line, `"at" is %.40q, which may have the day or the month first; %s`, r.at, writeTime)
+			return nil, errAt(r.line, fmt.Sprintf(`"at" is %.40q, which may have the day or the month first; %s`, r.at, writeTime))
 		}
 	}
 	return times, nil
@@ -46,11 +47,11 @@ func offsets(rows []row, order dateOrder) ([]time.Duration, *lineError) {
 		moment, form, problem := parseAt(r.at, order)
 		switch {
 		case problem != "":
-			return nil, errAt(r.line, `"at" is %.40q, which %s`, r.at, problem)
+			return nil, errAt(r.line, fmt.Sprintf(`"at" is %.40q, which %s`, r.at, problem))
 		case i > 0 && form != firstForm:
-			return nil, errAt(r.line, `"at" is %s, and on line %d it is %s; keep to one form`, form, rows[0].line, firstForm)
+			return nil, errAt(r.line, fmt.Sprintf(`"at" is %s, and on line %d it is %s; keep to one form`, form, rows[0].line, firstForm))
 		case i > 0 && form == asClock && moments[i-1].Sub(moment) > 12*time.Hour:
-			return nil, errAt(r.line, `"at" is %q, which may be past midnight; add the dates, as in 2030-01-31 09:00:05`, r.at)
+			return nil, errAt(r.line, fmt.Sprintf(`"at" is %q, which may be past midnight; add the dates, as in 2030-01-31 09:00:05`, r.at))
 		}
 		moments[i], firstForm = moment, form
 	}
@@ -58,7 +59,7 @@ func offsets(rows []row, order dateOrder) ([]time.Duration, *lineError) {
 	times := make([]time.Duration, len(rows))
 	for i, moment := range moments {
 		if times[i] = moment.Sub(earliest); times[i] > longestLog {
-			return nil, errAt(rows[i].line, `"at" is %.40q, which is over 31 days after the earliest; a plain number is seconds`, rows[i].at)
+			return nil, errAt(rows[i].line, fmt.Sprintf(`"at" is %.40q, which is over 31 days after the earliest; a plain number is seconds`, rows[i].at))
 		}
 	}
 	return times, nil

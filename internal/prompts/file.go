@@ -39,8 +39,8 @@ type lineError struct {
 	cause string
 }
 
-func errAt(line int, format string, args ...any) *lineError {
-	return &lineError{line, fmt.Sprintf(format, args...)}
+func errAt(line int, message string) *lineError {
+	return &lineError{line, message}
 }
 
 var formats = map[string]func(text string) ([]row, *lineError){
@@ -92,7 +92,7 @@ func checkLines(text string) *lineError {
 	number := 0
 	for line := range strings.Lines(text) {
 		if number++; number > maxLines {
-			return errAt(number, "the file is over the limit of %d lines", maxLines)
+			return errAt(number, fmt.Sprintf("the file is over the limit of %d lines", maxLines))
 		}
 		if len(line) > maxLine {
 			return errAt(number, "the line is over the limit of 8 MiB")
@@ -127,11 +127,11 @@ func (s *Set) fill(rows []row) *lineError {
 		case len(r.input) > maxInput:
 			return errAt(r.line, "the input is over the limit of 1 MiB")
 		case len(turns) == maxTurns:
-			return errAt(r.line, "the conversation has over %d turns", maxTurns)
+			return errAt(r.line, fmt.Sprintf("the conversation has over %d turns", maxTurns))
 		case roundedID.MatchString(r.conversation):
-			return errAt(r.line, "the conversation %.40q is an id that a spreadsheet has rounded, which merges conversations; format the column as text and export it again", r.conversation)
+			return errAt(r.line, fmt.Sprintf("the conversation %.40q is an id that a spreadsheet has rounded, which merges conversations; format the column as text and export it again", r.conversation))
 		case len(turns) > 0 && prompt.At < turns[len(turns)-1].At:
-			return errAt(r.line, `"at" is earlier than that of the turn before in the conversation %.40q; sort the rows by "at", oldest first`, r.conversation)
+			return errAt(r.line, fmt.Sprintf(`"at" is earlier than that of the turn before in the conversation %.40q; sort the rows by "at", oldest first`, r.conversation))
 		}
 		s.Conversations[place] = append(turns, prompt)
 	}

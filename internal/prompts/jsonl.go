@@ -2,6 +2,7 @@ package prompts
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -24,7 +25,7 @@ func jsonRow(number int, line string) (row, *lineError) {
 		return row{}, errAt(number, `each line must be one JSON object, such as {"input": "Xin chào"}`)
 	}
 	if err := json.Unmarshal([]byte(line), &fields); err != nil {
-		return row{}, errAt(number, "not one whole JSON object: %v", err)
+		return row{}, errAt(number, fmt.Sprintf("not one whole JSON object: %v", err))
 	}
 	var names []string
 	cells := map[string]string{}
@@ -37,12 +38,12 @@ func jsonRow(number int, line string) (row, *lineError) {
 		if isNumber := raw[0] == '-' || raw[0] >= '0' && raw[0] <= '9'; isNumber {
 			cell = string(raw) // as written, since a float would round an id (Q2)
 		} else if json.Unmarshal(raw, &cell) != nil {
-			return row{}, errAt(number, "%q is neither a string nor a number", name)
+			return row{}, errAt(number, fmt.Sprintf("%q is neither a string nor a number", name))
 		}
 		cells[name] = trim(cell)
 	}
 	if !slices.Contains(names, "input") {
-		return row{}, errAt(number, `no "input" field; found %s`, listed(names))
+		return row{}, errAt(number, fmt.Sprintf(`no "input" field; found %s`, listed(names)))
 	}
 	return row{number, cells["input"], cells["conversation"], cells["at"]}, checkNames(number, names)
 }

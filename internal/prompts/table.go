@@ -60,7 +60,7 @@ func findHeader(text string) (h header, bad *lineError) {
 	if first.names == nil {
 		return h, errAt(1, "there are no prompts")
 	}
-	return h, errAt(first.line, `no "input" column; found %s`, listed(first.names))
+	return h, errAt(first.line, fmt.Sprintf(`no "input" column; found %s`, listed(first.names)))
 }
 
 func listed(names []string) string {
@@ -76,11 +76,11 @@ func listed(names []string) string {
 func checkNames(line int, names []string) *lineError {
 	for i, name := range names {
 		if slices.Contains(columns, name) && slices.Contains(names[:i], name) {
-			return errAt(line, "%q is there twice; keep one", name)
+			return errAt(line, fmt.Sprintf("%q is there twice; keep one", name))
 		}
 		const wanted = "conversation"
 		if len(name) < 40 && !slices.Contains(names, wanted) && levenshtein.ComputeDistance(name, wanted) <= 3 {
-			return errAt(line, "%q would be ignored; name it %q to group turns by it, or else remove it", name, wanted)
+			return errAt(line, fmt.Sprintf("%q would be ignored; name it %q to group turns by it, or else remove it", name, wanted))
 		}
 	}
 	return nil
@@ -122,7 +122,7 @@ func (h *header) row(line int, cells []string) (*row, *lineError) {
 		return nil, nil
 	}
 	if len(cells) > len(h.names) && strings.TrimSpace(strings.Join(cells[len(h.names):], "")) != "" {
-		return nil, errAt(line, "the row has %d cells and the header %d; put a cell that holds %q in quotes", len(cells), len(h.names), h.separator)
+		return nil, errAt(line, fmt.Sprintf("the row has %d cells and the header %d; put a cell that holds %q in quotes", len(cells), len(h.names), h.separator))
 	}
 	cell := func(name string) string {
 		if i := slices.Index(h.names, name); i >= 0 && i < len(cells) {

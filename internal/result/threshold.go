@@ -44,26 +44,26 @@ var (
 
 // ParseThreshold reads "metric: goal" or "metric{tag:value,…}: goal".
 func ParseThreshold(text string) (Threshold, error) {
-	bad := func(why string) (Threshold, error) {
-		return Threshold{}, fmt.Errorf("%.200q %s; a threshold looks like 'agent_ttfb: p(95)<500' or 'agent_good: rate>=0.99'", text, why)
+	bad := func(why string) error {
+		return fmt.Errorf("%.200q %s; a threshold looks like 'agent_ttfb: p(95)<500' or 'agent_good: rate>=0.99'", text, why)
 	}
 	whole := thresholdForm.FindStringSubmatch(text)
 	if whole == nil {
-		return bad("does not start with a metric and a colon")
+		return Threshold{}, bad("does not start with a metric and a colon")
 	}
 	goal := goalForm.FindStringSubmatch(whole[3])
 	if goal == nil {
-		return bad("has no goal of a statistic, an operator and a plain number (times are in ms)")
+		return Threshold{}, bad("has no goal of a statistic, an operator and a plain number (times are in ms)")
 	}
 	t := Threshold{id: strings.TrimSpace(text), metric: whole[1], stat: goal[1], op: goal[3]}
 	var err error
 	if t.limit, err = strconv.ParseFloat(goal[4], 64); err != nil {
-		return bad("has a number that is out of range")
+		return Threshold{}, bad("has a number that is out of range")
 	}
 	if goal[2] != "" {
 		t.stat = "p(N)"
 		if t.percentile, _ = strconv.ParseFloat(goal[2], 64); t.percentile > 100 {
-			return bad("has a percentile over 100")
+			return Threshold{}, bad("has a percentile over 100")
 		}
 	}
 	if strings.TrimSpace(whole[2]) == "" {
@@ -73,7 +73,7 @@ func ParseThreshold(text string) (Threshold, error) {
 	for pair := range strings.SplitSeq(whole[2], ",") {
 		name, value, ok := strings.Cut(pair, ":")
 		if name = strings.Trim(name, ` "'`); !ok || name == "" {
-			return bad("has a tag that is not name:value")
+			return Threshold{}, bad("has a tag that is not name:value")
 		}
 		t.tags[name] = strings.Trim(value, ` "'`)
 	}

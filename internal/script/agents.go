@@ -142,7 +142,7 @@ func (u *user) Open(what string, own client.Config) (*engine.Engine, *client.Cli
 	u.running(what)
 	agent, err := u.session.client(own)
 	if err != nil {
-		js.Throw(u.rt, "%v", err)
+		js.Throw(u.rt, err.Error())
 	}
 	return u.engine, agent
 }

@@ -2,6 +2,7 @@ package script
 
 import (
 	"encoding/base64"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -56,7 +57,7 @@ func (u *user) open(call goja.FunctionCall) goja.Value {
 	if !known {
 		// So every user reads the same bytes, and a Bundle misses none.
 		if u.session != nil {
-			given.Fail("%s was not opened when __VU was 0; every user must open the same files", path)
+			given.Fail(fmt.Sprintf("%s was not opened when __VU was 0; every user must open the same files", path))
 		}
 		var err error
 		data, err = u.read(path)

@@ -1,6 +1,8 @@
 package script
 
 import (
+	"fmt"
+
 	"github.com/dop251/goja"
 
 	"fptload/internal/input/js"
@@ -16,7 +18,7 @@ func sharedArrayClass(u *user) goja.Value {
 		items, made := u.script.shared[name.Text()]
 		if !made {
 			if u.session != nil {
-				name.Fail("%q was not made when __VU was 0; every user must make the same arrays", name.Text())
+				name.Fail(fmt.Sprintf("%q was not made when __VU was 0; every user must make the same arrays", name.Text()))
 			}
 			array := js.Named(u.rt, "SharedArray", call.Argument(1)).Func()()
 			for _, item := range js.Named(u.rt, "the result of a SharedArray's function", array).Items(mostShared) {

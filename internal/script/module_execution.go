@@ -101,7 +101,7 @@ func (u *user) abort(call goja.FunctionCall) goja.Value {
 		detail += ": " + plain.Excerpt(u.redact(u.show(call.Argument(0))), 400)
 	}
 	if u.engine == nil {
-		js.Throw(u.rt, "%s", detail)
+		js.Throw(u.rt, detail)
 	}
 	u.engine.Abort(result.Check{ID: "aborted", Status: result.Fail, Detail: detail})
 	u.halt()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"math"
 	"net"
 	"net/http"
@@ -76,7 +77,7 @@ func (u *user) newRequest(method string, link, body, params js.Value) *request {
 		r.body = []byte(body.TextOr(""))
 	}
 	if r.Request, err = http.NewRequestWithContext(u.ctx, strings.ToUpper(method), to.String(), bytes.NewReader(r.body)); err != nil {
-		link.Fail("%.40q is not an HTTP method", method)
+		link.Fail(fmt.Sprintf("%.40q is not an HTTP method", method))
 	}
 	header.Set("User-Agent", cmp.Or(header.Get("User-Agent"), "fptload"))
 	if password, _ := to.User.Password(); to.User != nil && header.Get("Authorization") == "" {
@@ -188,7 +189,7 @@ func (u *user) response(r *request, head reply, began time.Time) js.Object {
 func (u *user) selectJSON(data []byte, head reply, path string) goja.Value {
 	parsed, ok := js.Parse(u.rt, bytes.TrimPrefix(data, []byte("\ufeff")))
 	if !ok { // the body is not quoted, since it may hold a token
-		js.Throw(u.rt, "json(): the response is not JSON (%s)", cmp.Or(head.cause(), "status "+strconv.Itoa(head.status)))
+		js.Throw(u.rt, fmt.Sprintf("json(): the response is not JSON (%s)", cmp.Or(head.cause(), "status "+strconv.Itoa(head.status))))
 	}
 	value := js.Named(u.rt, "json", parsed)
 	for key := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' }) {

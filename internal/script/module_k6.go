@@ -1,6 +1,7 @@
 package script
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"time"
@@ -56,7 +57,7 @@ func (u *user) group(call goja.FunctionCall) goja.Value {
 	u.running("group()")
 	name, body := js.Named(u.rt, "group", call.Argument(0)), js.Named(u.rt, "group", call.Argument(1))
 	if strings.Contains(name.Text(), groupSeparator) {
-		name.Fail("a name cannot hold %q", groupSeparator)
+		name.Fail(fmt.Sprintf("a name cannot hold %q", groupSeparator))
 	}
 	outer, began := u.tags, time.Now()
 	defer func() { u.tags = outer }()
@@ -83,7 +84,7 @@ func (u *user) fail(call goja.FunctionCall) goja.Value {
 	if !goja.IsUndefined(call.Argument(0)) {
 		message = u.show(call.Argument(0))
 	}
-	js.Throw(u.rt, "%s", message)
+	js.Throw(u.rt, message)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -63,10 +64,10 @@ func (u *user) declare(m metric, name js.Value) {
 	s := u.script
 	switch {
 	case slices.ContainsFunc(builtinMetrics, func(other metric) bool { return other.name == m.name }):
-		name.Fail("%q is built in; pick another name", m.name)
+		name.Fail(fmt.Sprintf("%q is built in; pick another name", m.name))
 	case slices.Contains(s.metrics, m):
 	case u.session != nil:
-		name.Fail("%q was not made when __VU was 0; every user must make the same metrics", m.name)
+		name.Fail(fmt.Sprintf("%q was not made when __VU was 0; every user must make the same metrics", m.name))
 	default:
 		trial := result.NewCollector(result.NewRun("", ""))
 		name.Must(s.Declare(trial))

@@ -47,7 +47,7 @@ var trendStat = regexp.MustCompile(`^(avg|min|med|max|count|p\((100|\d\d?(\.\d+)
 func (s *Script) readOptions(v js.Value) {
 	for _, key := range v.Keys() {
 		if flag := optionFlags[key]; flag != "" {
-			v.Get(key).Fail("this is not an option here; use %s", flag)
+			v.Get(key).Fail(fmt.Sprintf("this is not an option here; use %s", flag))
 		}
 	}
 	v.Only("vus", "duration", "iterations", "stages", "scenarios", "thresholds", "tags", "setupTimeout", "teardownTimeout", "summaryTrendStats")
@@ -60,7 +60,7 @@ func (s *Script) readOptions(v js.Value) {
 		s.trendStats = nil
 		for _, item := range stats.Items(mostGoals) {
 			if !trendStat.MatchString(item.Text()) {
-				item.Fail("%.40q is none of avg, min, med, max, count and p(N)", item.Text())
+				item.Fail(fmt.Sprintf("%.40q is none of avg, min, med, max, count and p(N)", item.Text()))
 			}
 			s.trendStats = append(s.trendStats, item.Text())
 		}
@@ -110,7 +110,7 @@ var scenarioName = regexp.MustCompile(`^[\w-]{1,100}$`)
 func (s *Script) readNamedScenarios(v js.Value) {
 	names := v.Keys()
 	if len(names) == 0 || len(names) > mostScenarios {
-		v.Fail("give from 1 to %d scenarios", mostScenarios)
+		v.Fail(fmt.Sprintf("give from 1 to %d scenarios", mostScenarios))
 	}
 	users := 0
 	for _, name := range names {
@@ -120,10 +120,10 @@ func (s *Script) readNamedScenarios(v js.Value) {
 		}
 		scenario := readScenario(name, given)
 		if !s.has(scenario.exec) {
-			given.Get("exec").Fail("the script exports no function %.100q", scenario.exec)
+			given.Get("exec").Fail(fmt.Sprintf("the script exports no function %.100q", scenario.exec))
 		}
 		if users += scenario.users(); users > engine.MostUsers {
-			given.Fail("the scenarios have over %d users in all", engine.MostUsers)
+			given.Fail(fmt.Sprintf("the scenarios have over %d users in all", engine.MostUsers))
 		}
 		s.Scenarios = append(s.Scenarios, scenario)
 	}

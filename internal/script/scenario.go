@@ -93,7 +93,7 @@ var executors = map[string]struct {
 func readScenario(name string, v js.Value) Scenario {
 	kinds := slices.Sorted(maps.Keys(executors))
 	if v.Keys(); !v.Get("executor").Given() {
-		v.Fail("it has no executor; give one of %s", strings.Join(kinds, ", "))
+		v.Fail(fmt.Sprintf("it has no executor; give one of %s", strings.Join(kinds, ", ")))
 	}
 	kind := v.Get("executor").Text()
 	executor, known := executors[kind]
@@ -103,7 +103,7 @@ func readScenario(name string, v js.Value) Scenario {
 	keys := slices.Concat(executor.keys, []string{"executor", "startTime", "gracefulStop", "exec", "env", "tags"})
 	for _, key := range v.Keys() {
 		if !slices.Contains(keys, key) {
-			v.Get(key).Fail("unknown option %.100q; %s takes %s", key, kind, strings.Join(keys, ", "))
+			v.Get(key).Fail(fmt.Sprintf("unknown option %.100q; %s takes %s", key, kind, strings.Join(keys, ", ")))
 		}
 	}
 	s := Scenario{

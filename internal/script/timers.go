@@ -2,6 +2,7 @@ package script
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,7 +31,7 @@ func (u *user) setTimeout(call goja.FunctionCall) goja.Value {
 	callback := js.Named(u.rt, "setTimeout", call.Argument(0)).Func()
 	delay := js.Named(u.rt, "setTimeout", call.Argument(1)).DurationOr(0, 0)
 	if len(u.timers.pending) == maxTimers {
-		js.Throw(u.rt, "setTimeout: over %d timers are waiting", maxTimers)
+		js.Throw(u.rt, fmt.Sprintf("setTimeout: over %d timers are waiting", maxTimers))
 	}
 	arguments := slices.Clone(call.Arguments[min(2, len(call.Arguments)):])
 	u.timers.lastID++

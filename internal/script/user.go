@@ -2,6 +2,7 @@ package script
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -81,13 +82,13 @@ func (u *user) initializing() bool { return u.exports == nil }
 // running throws unless the script may send and measure.
 func (u *user) running(what string) {
 	if u.engine == nil {
-		js.Throw(u.rt, "%s works only in an iteration, setup or teardown, not in init code or handleSummary", what)
+		js.Throw(u.rt, fmt.Sprintf("%s works only in an iteration, setup or teardown, not in init code or handleSummary", what))
 	}
 }
 
 func (u *user) onlyInInit(what string) {
 	if !u.initializing() {
-		js.Throw(u.rt, "%s works only in init code; move it to the top level of the script", what)
+		js.Throw(u.rt, fmt.Sprintf("%s works only in init code; move it to the top level of the script", what))
 	}
 }
 

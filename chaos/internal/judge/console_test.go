@@ -33,7 +33,7 @@ func statuses(checks []result.Check) string {
 
 func TestAKilledConsoleIsJudgedByItsOwnTurns(t *testing.T) {
 	began := time.Unix(1e9, 0)
-	at := func(seconds time.Duration) time.Time { return began.Add(seconds * time.Second) }
+	at := func(seconds int) time.Time { return began.Add(time.Duration(seconds) * time.Second) }
 	lost, _ := experiment.ParseVerdicts("DRIVER_LOST")
 	kill := Fault{
 		Fault:     experiment.Fault{Host: stack.HostFault{Name: "kill", Hosts: []string{stack.Console1}}, Expect: lost, Within: 5 * time.Second},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -76,9 +77,7 @@ func Folder(name string) string {
 // redactor hides the agreed headers and the agent's environment, as a client hides its headers.
 func (s *stage) redactor() func(string) string {
 	secrets := http.Header{}
-	for name, values := range s.Agent.Header {
-		secrets[name] = values
-	}
+	maps.Copy(secrets, s.Agent.Header)
 	for _, value := range s.Stack.Images.Agent.Env {
 		secrets.Add("X-Environment", value)
 	}

@@ -31,7 +31,7 @@ func Parse(rt *goja.Runtime, data []byte) (goja.Value, bool) {
 func From[T any](rt *goja.Runtime, value T) goja.Value {
 	data, err := json.Marshal(value)
 	if err != nil {
-		Throw(rt, "%v", err)
+		Throw(rt, err.Error())
 	}
 	parsed, _ := Parse(rt, data)
 	return parsed

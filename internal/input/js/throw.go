@@ -1,7 +1,6 @@
 package js
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -10,8 +9,8 @@ import (
 var pathKey = goja.NewSymbol("path")
 
 // Fail throws.
-func (v Value) Fail(format string, args ...any) {
-	thrown := v.rt.NewTypeError("%s", strings.Join(v.path, ".")+": "+fmt.Sprintf(format, args...))
+func (v Value) Fail(message string) {
+	thrown := v.rt.NewTypeError("%s", strings.Join(v.path, ".")+": "+message)
 	_ = thrown.SetSymbol(pathKey, v.path) // a new object takes any property
 	panic(thrown)
 }
@@ -19,7 +18,7 @@ func (v Value) Fail(format string, args ...any) {
 // Must throws err, if there is one.
 func (v Value) Must(err error) {
 	if err != nil {
-		v.Fail("%v", err)
+		v.Fail(err.Error())
 	}
 }
 
@@ -32,8 +31,8 @@ func Path(thrown goja.Value) (path []string) {
 }
 
 // Throw throws an Error that is about no one value.
-func Throw(rt *goja.Runtime, format string, args ...any) {
-	thrown, err := rt.New(rt.Get("Error"), rt.ToValue(fmt.Sprintf(format, args...)))
+func Throw(rt *goja.Runtime, message string) {
+	thrown, err := rt.New(rt.Get("Error"), rt.ToValue(message))
 	if err != nil {
 		panic(err)
 	}

@@ -3,6 +3,7 @@
 package js
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -55,7 +56,7 @@ func (v Value) want(what string) {
 	case v.Raw != nil:
 		got = v.Raw.String()
 	}
-	v.Fail("give %s, not %s", what, got)
+	v.Fail(fmt.Sprintf("give %s, not %s", what, got))
 }
 
 // Get is a property. A value that is not given has none.
@@ -95,7 +96,7 @@ func (v Value) Items(most int) (items []Value) {
 	}
 	length := v.Get("length").Raw.ToInteger()
 	if length > int64(most) {
-		v.Fail("%d items is over the limit of %d", length, most)
+		v.Fail(fmt.Sprintf("%d items is over the limit of %d", length, most))
 	}
 	for i := range int(length) {
 		items = append(items, v.Get(strconv.Itoa(i)))
