@@ -5,7 +5,7 @@ export CGO_ENABLED = 0
 unexport $(filter FPTLOAD_%,$(.VARIABLES))
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-BUILD = go build -trimpath -ldflags '-s -w -X fptload/internal/cli.release=$(VERSION)'
+BUILD = go build -ldflags '-s -w -X fptload/internal/cli.release=$(VERSION)'
 LINT = bin/golangci-lint-v2.15.0
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
@@ -59,6 +59,6 @@ dist:
 	rm -rf dist
 	for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; \
-		GOOS=$$os GOARCH=$$arch $(BUILD) -o dist/fptload-$$os-$$arch$$(GOOS=$$os go env GOEXE) ./cmd/fptload || exit; \
+		GOOS=$$os GOARCH=$$arch $(BUILD) -trimpath -o dist/fptload-$$os-$$arch$$(GOOS=$$os go env GOEXE) ./cmd/fptload || exit; \
 	done
 	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) fptload-* > SHA256SUMS
