@@ -89,7 +89,7 @@ func TestHostileTextAddsNothingToThePage(t *testing.T) {
 	if !slices.Equal(elements, harmless) {
 		t.Errorf("%d elements, and %d with harmless text", len(elements), len(harmless))
 	}
-	if strings.Count(text, hostile[:strings.Index(hostile, "\x1b")]) < 20 || strings.ContainsAny(text, "\x1b\u202e\x00") {
+	if printable, _, _ := strings.Cut(hostile, "\x1b"); strings.Count(text, printable) < 20 || strings.ContainsAny(text, "\x1b\u202e\x00") {
 		t.Errorf("the text is not shown as it is:\n%s", text)
 	}
 }
@@ -128,7 +128,7 @@ func TestTheLatencyLineBreaksOnlyWhereNoTurnEnded(t *testing.T) {
 func TestHostileTextStaysTextInMarkdown(t *testing.T) {
 	harmless, got := Markdown(saying(t, "A")), Markdown(saying(t, hostile))
 	bare := regexp.MustCompile(`\\.|.&#8288;|&(amp|lt|gt);|\pL_\pL`)
-	for _, sign := range strings.Split("\n|<>[]`*_@#&\x1b\u202e", "") {
+	for sign := range strings.SplitSeq("\n|<>[]`*_@#&\x1b\u202e", "") {
 		if n, want := strings.Count(bare.ReplaceAllString(got, ""), sign), strings.Count(bare.ReplaceAllString(harmless, ""), sign); n != want {
 			t.Errorf("%q has a meaning %d times, and %d with harmless text", sign, n, want)
 		}

@@ -32,11 +32,15 @@ func (m *Merger) Add(name string, r *Run) error {
 	if m.whole == nil {
 		m.begin(name, r)
 	}
+	m.noteSettings(name, r)
+	if r.Capacity != nil { // its goals were for one step at a time, and it overloaded some on purpose
+		r = new(*r)
+		r.Settings.Thresholds = nil
+	}
 	if err := m.admit(name, r); err != nil {
 		return err
 	}
 	w := m.whole
-	m.noteSettings(name, r)
 	m.runs++
 	for series := range r.Metrics {
 		m.recorded[series]++
@@ -52,7 +56,7 @@ func (m *Merger) Add(name string, r *Run) error {
 		m.warn(name + ": " + warning)
 	}
 	if r.Capacity != nil {
-		m.warn(name + ": capacities do not add up, so only the search's turns are merged")
+		m.warn(name + ": capacities do not add up, so only the search's turns and checks are merged")
 	}
 	return m.addParts(name, r)
 }

@@ -194,3 +194,12 @@ func TestOtherChecksKeepTheirWorstStatus(t *testing.T) {
 		t.Errorf("%+v", whole)
 	}
 }
+
+func TestASearchIsNotFailedForItsOverloadedSteps(t *testing.T) {
+	search := shard(t, 0, 0, DefaultThreshold, good(), failed(contract.TTFBTimeout))
+	search.Capacity = &Capacity{Pass: 1, Fail: 2}
+	search.Conclude([]Check{{ID: DefaultThreshold, Status: Pass}})
+	if whole := merge(t, search); whole.Result != Pass || whole.Turns.Started != 2 || len(whole.Warnings) != 1 {
+		t.Errorf("%+v, %q", whole.Checks, whole.Warnings)
+	}
+}
