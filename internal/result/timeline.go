@@ -1,11 +1,15 @@
 package result
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"time"
+
+	"github.com/go-faster/jx"
 )
 
 // maxPoints bounds a timeline whatever the run's length: past it, the step doubles.
@@ -103,6 +107,18 @@ const sketchGrowth = 1.05
 
 func (s Sketch) with(millis float64) Sketch {
 	return count(s, int(math.Round(math.Log(max(millis, 0.1))/math.Log(sketchGrowth))), 1)
+}
+
+// UnmarshalJSON does without reflection, which would take most of a merge's time.
+func (s *Sketch) UnmarshalJSON(data []byte) error {
+	*s = make(Sketch, bytes.Count(data, []byte(":")))
+	return jx.DecodeBytes(data).ObjBytes(func(d *jx.Decoder, name []byte) error {
+		key, err := strconv.Atoi(string(name))
+		if err == nil {
+			(*s)[key], err = d.Int64()
+		}
+		return err
+	})
 }
 
 // Percentile is in milliseconds, and NaN when the sketch is empty.
