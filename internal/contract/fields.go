@@ -3,8 +3,6 @@ package contract
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"io"
 	"sync"
 
 	"github.com/go-faster/jx"
@@ -57,8 +55,10 @@ func (f *fields) decode(data []byte) bool {
 	d := jx.GetDecoder()
 	defer jx.PutDecoder(d)
 	d.ResetBytes(data)
+	read := bytes.IndexByte(data, '{') + 1
 	err := d.ObjBytes(func(d *jx.Decoder, name []byte) error {
 		raw, err := d.Raw()
+		read = offset(data, raw) + len(raw)
 		for k := range keyNames {
 			if string(name) == keyNames[k] {
 				f[k] = present(raw)
@@ -68,8 +68,11 @@ func (f *fields) decode(data []byte) bool {
 		return err
 	})
 	// jx stops at the object's end, so look for trailing data.
-	return err == nil && errors.Is(d.Skip(), io.EOF)
+	return err == nil && string(bytes.Trim(data[read:], " \t\r\n")) == "}"
 }
+
+// offset is where a slice of data starts in it: both end at the same place.
+func offset(data, slice []byte) int { return cap(data) - cap(slice) }
 
 func present(raw []byte) []byte {
 	for len(raw) > 0 && raw[0] <= ' ' {

@@ -164,7 +164,11 @@ func (j *Judge) admit(data []byte, f *fields) (frameType, FindingID) {
 			return drop(MissingField, func() problem { return lacks(f, n) })
 		}
 	}
-	switch seen, same := j.resent(f[keyEventID], data); {
+	id := f[keyEventID]
+	if aString.fits(id) {
+		id = unquote(&j.scratch, id)
+	}
+	switch seen, same := j.resent(id, data); {
 	case seen && same:
 		return frameType{}, ""
 	case seen:
@@ -182,9 +186,6 @@ var hashSeed = maphash.MakeSeed()
 
 // resent is S5: whether the event id has been seen, and if so whether on the same bytes.
 func (j *Judge) resent(id, data []byte) (seen, same bool) {
-	if aString.fits(id) {
-		id = unquote(&j.scratch, id)
-	}
 	if len(id) == 0 {
 		return false, false
 	}

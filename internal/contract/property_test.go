@@ -59,12 +59,19 @@ func FuzzJudge(f *testing.F) {
 // A judge with OnFrame never takes the fast path.
 func FuzzFastPathEqualsPlain(f *testing.F) {
 	for _, delta := range []string{"b", `\u00e0\n\/`, `\ud83d\ude00`, `\ud83d`, `\u12`, `\`, `","type":"RUN_ERROR","message":"`, "\t", "\xff", "![a](u)"} {
-		f.Add(`{"type":"TEXT_MESSAGE_CONTENT","messageId":"m","delta":"`, delta, `"}`, "")
-		f.Add(`{"delta":"x", "delta" : "`, delta, `", "messageId": "m", "type": "TEXT_MESSAGE_CONTENT"} `, stop("m"))
+		f.Add(`{"type":"TEXT_MESSAGE_CONTENT","messageId":"m","delta":"$"}`, delta, "", "")
+		f.Add(`{"delta":"x", "delta" : "$", "messageId": "m", "type": "TEXT_MESSAGE_CONTENT"} `, delta, "", stop("m"))
+		for _, id := range []string{"e", "1", "", `\u0031`, `\"`, `","event_id":"1`, delta} {
+			f.Add(`{"type":"TEXT_MESSAGE_CONTENT","messageId":"m","delta":"$","event_id":"#"}`, delta, id, "")
+			f.Add(`{"event_id": "#", "type":"TEXT_MESSAGE_CONTENT","messageId":"m","delta":"$"}`, delta, id, "")
+		}
 	}
-	f.Fuzz(func(t *testing.T, before, delta, after, between string) {
-		content := func(delta string) string { return "data: " + before + delta + after + "\n\n" }
-		stream := []byte(begin("m") + content("a") + content(delta) + between + content(delta) + content("") + stop("m") + done)
+	f.Fuzz(func(t *testing.T, form, delta, id, between string) {
+		content := func(delta, id string) string {
+			return "data: " + strings.NewReplacer("$", delta, "#", id).Replace(form) + "\n\n"
+		}
+		stream := []byte(begin("m") + content("a", "1") + content(delta, id) + between + content(delta, id) + content(delta, "2") +
+			content("c", id) + content("", "3") + stop("m") + done)
 		slow := open(Rules{})
 		slow.OnFrame = func(Frame) bool { return true }
 		if fast, plain := play(open(Rules{}), stream), play(slow, stream); !reflect.DeepEqual(fast, plain) {
@@ -74,7 +81,7 @@ func FuzzFastPathEqualsPlain(f *testing.F) {
 }
 
 func FuzzDecodeAgreesWithEncodingJSON(f *testing.F) {
-	for _, data := range []string{`{"type":"a\u00e0","delta":[1e999,null]}`, `{}[`, `{}"`, `{} t`, `{"a":01}`, `{"type":1,"type":null}`, `{"type":"\ud800\u0041"}`} {
+	for _, data := range []string{`{"type":"a\u00e0","delta":[1e999,null]}`, `{}[`, `{"a":1}{"":{}`, ` { } `, `{}}`, `{}"`, `{} t`, `{"a":01}`, `{"type":1,"type":null}`, `{"type":"\ud800\u0041"}`} {
 		f.Add([]byte(data))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -125,8 +125,8 @@ func (j *Judge) textContent(f *fields) {
 		j.answerWith(p)
 	}
 	j.addText(p, unquote(&j.scratch, f[keyDelta]))
-	if f[keyEventID] == nil && j.OnFrame == nil {
-		j.template.learn(p, j.current, f[keyDelta])
+	if j.OnFrame == nil {
+		j.template.learn(p, j.current, f[keyDelta], f[keyEventID])
 	}
 }
 

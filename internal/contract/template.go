@@ -2,50 +2,83 @@ package contract
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 )
 
 // template is the fast path. Nearly all of a stream is text frames that differ
-// only in their delta. A frame with the same bytes around its delta as the text
-// frame just kept passes every check that that one passed, so only the delta is
-// left to read. Whatever does not fit takes the plain path, and
+// only in their delta, and perhaps their event_id. A frame with the same bytes around
+// those as the text frame just kept passes every check that that one passed, so only
+// they are left to read. Whatever does not fit takes the plain path, and
 // FuzzFastPathEqualsPlain holds the two equal.
 type template struct {
 	message *part
-	around  []byte // the frame without the delta's content
-	split   int    // where that content goes
+	// around is the frame without the content of those strings, which goes at first and at second.
+	// With no event_id the two are the same.
+	around        []byte
+	first, second int
+	idFirst       bool
 }
 
 const maxTemplate = 512
 
 func (t *template) forget() { t.message = nil }
 
-// learn takes a kept text frame, and its delta as the raw slice of it.
-func (t *template) learn(message *part, frame, delta []byte) {
-	if len(frame)-len(delta) > maxTemplate {
+// learn takes a kept text frame, and its delta and event_id (or nil) as raw slices of it.
+func (t *template) learn(message *part, frame, delta, id []byte) {
+	if len(frame)-len(delta) > maxTemplate || id != nil && !aString.fits(id) {
 		return
 	}
-	start := cap(frame) - cap(delta) // both slices end at the same place
-	t.message, t.split = message, start+1
-	t.around = append(append(t.around[:0], frame[:t.split]...), frame[start+len(delta)-1:]...)
+	one, two := delta, delta
+	if t.idFirst = id != nil && offset(frame, id) < offset(frame, delta); t.idFirst {
+		one = id
+	} else if id != nil {
+		two = id
+	}
+	t.message, t.first = message, offset(frame, one)+1
+	t.around = append(t.around[:0], frame[:t.first]...)
+	if id != nil {
+		t.around = append(t.around, frame[t.first+len(one)-2:offset(frame, two)+1]...)
+	}
+	t.second = len(t.around)
+	t.around = append(t.around, frame[offset(frame, two)+len(two)-1:]...)
+}
+
+// fit gives what data has in the places of the delta and the event_id, if it is otherwise the same.
+func (t *template) fit(data []byte) (delta, id []byte, ok bool) {
+	end := len(data) - (len(t.around) - t.second)
+	if t.message == nil || len(data) < len(t.around) || !bytes.Equal(data[:t.first], t.around[:t.first]) || !bytes.Equal(data[end:], t.around[t.second:]) {
+		return nil, nil, false
+	}
+	inner, between := data[t.first:end], t.around[t.first:t.second]
+	switch {
+	case len(between) == 0:
+		return inner, nil, true
+	case t.idFirst:
+		id = inner[:max(bytes.IndexByte(inner, '"'), 0)]
+		delta, ok = bytes.CutPrefix(inner[len(id):], between)
+	default:
+		id = inner[bytes.LastIndexByte(inner, '"')+1:]
+		delta, ok = bytes.CutSuffix(inner[:len(inner)-len(id)], between)
+	}
+	return delta, id, ok && !slices.ContainsFunc(id, func(c byte) bool { return special[c] })
 }
 
 // repeatText judges data if it fits the template.
 func (j *Judge) repeatText(data []byte) bool {
-	t := &j.template
-	if t.message == nil || len(data) < len(t.around) {
-		return false
-	}
-	end := len(data) - (len(t.around) - t.split)
-	if !bytes.Equal(data[:t.split], t.around[:t.split]) || !bytes.Equal(data[end:], t.around[t.split:]) {
-		return false
-	}
-	delta, ok := stringContent(&j.scratch, data[t.split:end])
+	delta, id, ok := j.template.fit(data)
 	if ok {
-		j.addText(t.message, delta)
+		delta, ok = stringContent(&j.scratch, delta)
 	}
-	return ok
+	if !ok {
+		return false
+	}
+	if seen, _ := j.resent(id, data); seen {
+		return false
+	}
+	j.addText(j.template.message, delta)
+	return true
 }
 
 // special marks the bytes that cannot stand for themselves in a JSON string.
