@@ -19,6 +19,7 @@ build:
 
 # RACE=1 adds the race detector, which needs a C compiler.
 test:
+	$(if $(RACE),CGO_ENABLED=1) go build $(if $(RACE),-race) ./...
 	$(if $(RACE),CGO_ENABLED=1) scripts/test.sh $(if $(RACE),-race) $(TESTFLAGS)
 
 lint: $(LINT)

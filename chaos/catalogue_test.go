@@ -31,27 +31,29 @@ func catalogue(t *testing.T) []Experiment {
 	return all
 }
 
-// runEach runs several experiments at a time, since they mostly wait.
+// runEach runs several experiments at a time, since they mostly wait. One on a console runs
+// alone: under the race detector its SQLite needs much of a small machine.
 func runEach(t *testing.T, experiments []Experiment, check func(*result.Run)) {
-	var running errgroup.Group
 	var mu sync.Mutex
-	running.SetLimit(6)
-	for _, e := range experiments {
-		if why := options(20).Obstacle(e); why != "" {
-			t.Logf("%s is skipped: %s", e.Name, why)
-			continue
-		}
-		running.Go(func() error {
-			_, err := Run(t.Context(), []Experiment{e}, nil, options(20), func(_ Experiment, run *result.Run) {
-				mu.Lock()
-				defer mu.Unlock()
-				check(run)
+	for onConsole, atOnce := range map[bool]int{false: 6, true: 1} {
+		var running errgroup.Group
+		running.SetLimit(atOnce)
+		for _, e := range experiments {
+			if (e.Console != nil) != onConsole || options(20).Obstacle(e) != "" {
+				continue
+			}
+			running.Go(func() error {
+				_, err := Run(t.Context(), []Experiment{e}, nil, options(20), func(_ Experiment, run *result.Run) {
+					mu.Lock()
+					defer mu.Unlock()
+					check(run)
+				})
+				return err
 			})
-			return err
-		})
-	}
-	if err := running.Wait(); err != nil {
-		t.Fatal(err)
+		}
+		if err := running.Wait(); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 

@@ -1,15 +1,12 @@
 package main
 
 import (
-	"bufio"
 	"encoding/json"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -51,34 +48,14 @@ func TestComposeMountsFilesThatExist(t *testing.T) {
 	}
 }
 
-// address starts a command, and gives the address in the first line of its output that has the pattern.
-func address(t *testing.T, cmd *exec.Cmd, pattern string) string {
-	t.Helper()
-	out, err := cmd.StdoutPipe()
-	if cmd.Stderr = cmd.Stdout; err != nil || cmd.Start() != nil {
-		t.Fatal("cannot start", cmd.Args, err)
-	}
-	t.Cleanup(func() { _ = cmd.Wait() })
-	var seen string
-	for lines := bufio.NewScanner(out); lines.Scan(); {
-		seen += lines.Text() + "\n"
-		if found := regexp.MustCompile(pattern).FindStringSubmatch(seen); found != nil {
-			go func() { _, _ = io.Copy(io.Discard, out) }()
-			return found[1]
-		}
-	}
-	t.Fatalf("%v printed no address:\n%s", cmd.Args, seen)
-	return ""
-}
-
 // watchARun starts every fake, a run that fails in many ways, and a Prometheus with the shipped configuration.
 func watchARun(t *testing.T) (prometheus string) {
 	program := testkit.Need(t, "prometheus")
 	agent := testkit.Fake(t, "agent", "--speed", "5", "--behavior", "missing-terminal@20%")
 	console := testkit.Fake(t, "console", "--agent", agent)
-	both := address(t, testkit.Command(t, "fake", "proxy", "--url", agent, "--control", "127.0.0.1:0", "--fault", "status=503,share=50%"), `(http://\S+\nhttp://\S+)`)
-	proxy, control, _ := strings.Cut(both, "\n")
-	run := address(t, testkit.Command(t, "run", "--url", proxy, "--rate", "30", "--duration", "2m", "--no-reuse", "--metrics-listen", ":0"), `metrics http://(\S+)/metrics`)
+	both := testkit.Await(t, testkit.Command(t, "fake", "proxy", "--url", agent, "--control", "127.0.0.1:0", "--fault", "status=503,share=50%"), testkit.ProxyURLs)
+	proxy, control := both[0], both[1]
+	run := testkit.Await(t, testkit.Command(t, "run", "--url", proxy, "--rate", "30", "--duration", "2m", "--no-reuse", "--metrics-listen", "127.0.0.1:0"), testkit.MetricsAddress)[0]
 
 	host := func(base string) string { return strings.TrimPrefix(base, "http://") }
 	config := strings.NewReplacer(
@@ -91,7 +68,7 @@ func watchARun(t *testing.T) (prometheus string) {
 	}
 	cmd := exec.CommandContext(t.Context(), program, "--config.file", filepath.Join(dir, "prometheus.yml"),
 		"--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", "127.0.0.1:0")
-	return "http://" + address(t, cmd, `"Listening on".* address=(\S+)`)
+	return "http://" + testkit.Await(t, cmd, `"Listening on".* address=(\S+)`)[0]
 }
 
 // await asks until the expression gives a number, and fails at once if it is not valid.

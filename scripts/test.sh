@@ -4,4 +4,5 @@ set -euo pipefail
 SKIPPED_TESTS=$(mktemp)
 export SKIPPED_TESTS
 trap 'sort "$SKIPPED_TESTS"; rm "$SKIPPED_TESTS"' EXIT
-go test -timeout 40m "$@" ./...
+# One package at a time: many tests run servers on real clocks, and a small machine has no room for two.
+go test -p 1 -timeout 15m "$@" ./...

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"encoding"
 	"encoding/json"
 	"fmt"
@@ -160,31 +159,11 @@ func request(t *testing.T, method, url string) (status int, body string) {
 	return reply.StatusCode, string(text)
 }
 
-// announced starts a command, and gives the nth URL that it prints, from 1.
-func announced(t *testing.T, nth int, args ...string) string {
-	cmd := testkit.Command(t, args...)
-	out, err := cmd.StdoutPipe()
-	if cmd.Stderr = cmd.Stdout; err != nil || cmd.Start() != nil {
-		t.Fatal(args, err)
-	}
-	t.Cleanup(func() { _ = cmd.Wait() })
-	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if url := strings.TrimPrefix(lines.Text(), "metrics "); strings.HasPrefix(url, "http://") {
-			if nth--; nth == 0 {
-				go func() { _, _ = io.Copy(io.Discard, out) }()
-				return strings.TrimSuffix(url, "/metrics")
-			}
-		}
-	}
-	t.Fatal(args, "printed no URL")
-	return ""
-}
-
 func startFakes(t *testing.T) map[string]string {
 	agent := testkit.Fake(t, "agent")
 	return map[string]string{
 		"agent": agent, "console": testkit.Fake(t, "console", "--agent", agent),
-		"proxy": announced(t, 2, "fake", "proxy", "--url", agent, "--fault=latency=1ms", "--control=127.0.0.1:0"),
+		"proxy": testkit.Await(t, testkit.Command(t, "fake", "proxy", "--url", agent, "--fault=latency=1ms", "--control=127.0.0.1:0"), testkit.ProxyURLs)[1],
 	}
 }
 
@@ -193,7 +172,8 @@ var metricType = regexp.MustCompile(`(?m)^# TYPE (fptload_\w+ \w+)`)
 // metrics scrapes the fakes and a run. A series with labels is there once a turn has ended.
 func metrics(t *testing.T) (items []string) {
 	urls := startFakes(t)
-	urls["run"] = announced(t, 1, "verify", "--console", urls["console"], "--browsers=2", "--duration=5m", "--settle=1ms", "--metrics-listen=127.0.0.1:0")
+	verify := testkit.Command(t, "verify", "--console", urls["console"], "--browsers=2", "--duration=5m", "--settle=1ms", "--metrics-listen=127.0.0.1:0")
+	urls["run"] = "http://" + testkit.Await(t, verify, testkit.MetricsAddress)[0]
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		if _, body := request(t, http.MethodGet, urls["console"]+"/metrics"); strings.Contains(body, "turns_ended_total") {
 			break

@@ -8,9 +8,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -119,6 +121,33 @@ func Serve(t testing.TB, cmd *exec.Cmd) string {
 	t.Cleanup(func() { _ = cmd.Wait() })
 	return strings.TrimSpace(line)
 }
+
+// Await starts a prepared command, and gives the groups of pattern once its stdout and stderr together match it.
+func Await(t testing.TB, cmd *exec.Cmd, pattern string) []string {
+	t.Helper()
+	out, err := cmd.StdoutPipe()
+	if cmd.Stderr = cmd.Stdout; err != nil || cmd.Start() != nil {
+		t.Fatal("cannot start", cmd.Args, err)
+	}
+	t.Cleanup(func() { _ = cmd.Wait() })
+	defer time.AfterFunc(time.Minute, func() { _ = out.Close() }).Stop()
+	var seen strings.Builder
+	for lines := bufio.NewScanner(out); lines.Scan(); {
+		seen.WriteString(lines.Text() + "\n")
+		if found := regexp.MustCompile(pattern).FindStringSubmatch(seen.String()); found != nil {
+			go func() { _, _ = io.Copy(io.Discard, out) }()
+			return found[1:]
+		}
+	}
+	t.Fatalf("%v printed nothing like %s:\n%s", cmd.Args, pattern, &seen)
+	return nil
+}
+
+// Patterns for Await: the two URLs of `fake proxy --control`, and the address of --metrics-listen.
+const (
+	ProxyURLs      = `(?ms)^(http://\S+)$.*^(http://\S+)$`
+	MetricsAddress = `metrics http://(\S+)/metrics`
+)
 
 // Need returns the path of a program that a test cannot do without. Where it is
 // missing the test is skipped, except in CI, which must skip nothing.

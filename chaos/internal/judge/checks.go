@@ -60,8 +60,8 @@ func (f *Fault) explains(t turn) bool {
 	return f.Expect.Holds(t.Verdict) && (t.Timings.TTFB == 0 && t.Code == contract.TTFBTimeout || t.Timings.TTFB.Duration() >= f.TTFBOver)
 }
 
-// victims lets a turn that several faults hit have the verdict of any of them,
-// but wants to see this fault's at least once.
+// victims lets a turn that several faults hit have the harm of any of them, but wants to see
+// this fault's verdict at least once. A harmless fault cannot explain why a harm is missing.
 func (j *judge) victims(i int) result.Check {
 	f := &j.Faults[i]
 	hit, expected := j.hitBy(f), f.Expect.String()
@@ -70,7 +70,7 @@ func (j *judge) victims(i int) result.Check {
 	}
 	check := result.Check{ID: "verdict: " + j.label(i)}
 	wrong := where(hit, func(t turn) bool {
-		return !slices.ContainsFunc(t.hitBy, func(other *Fault) bool { return other.explains(t) })
+		return !slices.ContainsFunc(t.hitBy, func(other *Fault) bool { return other.explains(t) && (other == f || t.bad()) })
 	})
 	switch shown := len(where(hit, f.explains)); {
 	case len(wrong) > 0:

@@ -68,19 +68,36 @@ func consoleTurns(h history.History) (turns []*consoleTurn) {
 	return turns
 }
 
-// hit is exact for a proxy that saw runIds. Any other fault may have hit the turns that were
-// open meanwhile; one of them that is good escaped it, unless good is what is expected.
-func (f *Fault) hit(t *consoleTurn) bool {
+// victims are exact for a proxy that saw runIds. Any other fault may have hit the turns that were open
+// meanwhile; one of them that is good escaped it, unless good is expected or the proxy knows that not all did.
+func (f *Fault) victims(turns []*consoleTurn) (runIDs []string) {
+	var escaped []string
+	for _, t := range turns {
+		switch {
+		case !f.reached(t):
+		case f.exact() || !t.Good() || f.Expect.Holds(&t.Verdict):
+			runIDs = append(runIDs, t.RunID)
+		default:
+			escaped = append(escaped, t.RunID)
+		}
+	}
+	if runIDs == nil && f.Hits > 0 {
+		return escaped
+	}
+	return runIDs
+}
+
+func (f *Fault) exact() bool { return !f.OnHosts() && !f.OnConnections() && !f.Browser }
+
+func (f *Fault) reached(t *consoleTurn) bool {
 	onlyConsoles := f.OnHosts() && (f.Host.Hosts[0] == stack.Console1 || f.Host.Hosts[0] == stack.Console2) // they come last
 	switch {
-	case !f.OnHosts() && !f.OnConnections() && !f.Browser:
+	case f.exact():
 		return slices.ContainsFunc(t.runs, func(run string) bool { return slices.Contains(f.RunIDs, run) })
 	case f.Browser && !f.OnConnections() && f.Hits == 0, t.Time.After(f.Healed), t.end().Before(f.Injecting):
 		return false
-	case onlyConsoles && t.driver != "" && !slices.Contains(f.Host.Hosts, t.driver):
-		return false
 	}
-	return !t.Good() || f.Expect.Holds(&t.Verdict)
+	return !onlyConsoles || t.driver == "" || slices.Contains(f.Host.Hosts, t.driver)
 }
 
 // OfConsole judges what the faults in r did to the turns of h, which take the place of r's own.
@@ -88,13 +105,7 @@ func OfConsole(r Record, h history.History) []result.Check {
 	turns := consoleTurns(h)
 	r.ThroughConsole, r.Faults = true, slices.Clone(r.Faults)
 	for i := range r.Faults {
-		var hit []string
-		for _, t := range turns {
-			if r.Faults[i].hit(t) {
-				hit = append(hit, t.RunID)
-			}
-		}
-		r.Faults[i].RunIDs = hit
+		r.Faults[i].RunIDs = r.Faults[i].victims(turns)
 	}
 	for _, t := range turns {
 		r.Turns = append(r.Turns, t.Verdict)

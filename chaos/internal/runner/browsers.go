@@ -25,9 +25,13 @@ type crowd struct {
 	firstEnd     chan struct{} // closed once a turn has ended, or none will
 	closeOnce    sync.Once
 	good, unwell atomic.Bool
+	latestStart  atomic.Int64 // of a turn, in Unix ms
 }
 
 func (c *crowd) see(op history.Op) {
+	if op.Kind == history.OpStart && op.Turn != "" {
+		c.latestStart.Store(max(c.latestStart.Load(), time.Now().Add((op.Start - op.End).Duration()).UnixMilli()))
+	}
 	if op.Stored == nil || !op.Stored.Ended() || op.Stored.Status == history.Cancelled {
 		return
 	}
@@ -95,7 +99,9 @@ func onConsole(ctx context.Context, e experiment.Experiment, s *stage) (*result.
 	if err != nil {
 		dismiss()
 	} else if len(faults) > 0 {
+		healed := time.Now().UnixMilli()
 		c.watch(ctx, e.Recovery)
+		linger(ctx, e.Console, func() bool { return c.latestStart.Load() > healed })
 	}
 	close(enough)
 	browsing.Wait()

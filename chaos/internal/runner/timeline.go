@@ -61,6 +61,21 @@ func (in *injected) heal(ctx context.Context) error {
 	return err
 }
 
+func (in *injected) hasHit(ctx context.Context) bool {
+	requests, _, err := in.healing.Hits(ctx)
+	return requests > 0 || err != nil // seen reports the error
+}
+
+// linger waits up to three windows for something that browsers do. Unlike arrivals they keep
+// no pace, so a slow agent or a busy machine can leave a phase with no turn in it.
+func linger(ctx context.Context, console *experiment.Console, happened func() bool) {
+	for until := time.Now().Add(3 * console.Window); !happened() && time.Now().Before(until); {
+		if !load.Sleep(ctx.Done(), 50*time.Millisecond) {
+			return
+		}
+	}
+}
+
 func (in *injected) seen(ctx context.Context) (_ judge.Fault, err error) {
 	in.Hits, in.RunIDs, err = in.healing.Hits(ctx)
 	return in.Fault, err
@@ -81,7 +96,12 @@ func (t timeline) play(ctx context.Context, start time.Time) (done []*injected, 
 		faults = append(faults, in)
 		events = append(events,
 			event{f.At, func() error { return in.inject(ctx, t.fault(f)) }},
-			event{f.At + f.For, func() error { return in.heal(ctx) }})
+			event{f.At + f.For, func() error {
+				if t.Console != nil && !f.OnHosts() && !f.OnConnections() {
+					linger(ctx, t.Console, func() bool { return in.hasHit(ctx) })
+				}
+				return in.heal(ctx)
+			}})
 	}
 	for _, at := range t.Breaker.Checks {
 		events = append(events, event{at, func() error {

@@ -17,6 +17,7 @@ import (
 type diary struct {
 	start  time.Time
 	unwell bool
+	hitAt  time.Duration
 	broken string // the fault that cannot be injected
 
 	mu    sync.Mutex
@@ -42,7 +43,7 @@ func (d *diary) fault(spec experiment.Fault) Fault {
 		return Healing{Heal: func(ctx context.Context) error {
 			d.note("-" + spec.Name())
 			return ctx.Err()
-		}}, nil
+		}, Hits: func(context.Context) (int, []string, error) { return int(time.Since(d.start) / d.hitAt), nil, nil }}, nil
 	}
 }
 
@@ -74,6 +75,22 @@ faults:
 			done, err := timeline{e, d.fault, d}.play(ctx, d.start)
 			if got := strings.Join(d.lines, ", "); got != want || len(done) != c.injected || (err != nil) != (d.broken != "") {
 				t.Errorf("got %s with %d faults and %v\nwant %s", got, len(done), err, want)
+			}
+		})
+	}
+}
+
+func TestAFaultOnBrowsersWaitsABoundedTimeForAVictim(t *testing.T) {
+	e, err := experiment.Parse("x", `{target: console, console: {window: 3s}, load: {vus: 1}, baseline: 1s,
+  faults: [{inject: reset, for: 2s, expect: failed}]}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for hitAt, want := range map[time.Duration]string{time.Second: "3s", 5 * time.Second: "5s", time.Hour: "12s"} {
+		synctest.Test(t, func(t *testing.T) {
+			d := &diary{start: time.Now(), hitAt: hitAt}
+			if _, err := (timeline{e, d.fault, d}).play(t.Context(), d.start); err != nil || d.lines[1] != want+" -reset" {
+				t.Errorf("with a hit at %v: %v, %v", hitAt, d.lines, err)
 			}
 		})
 	}
