@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -24,8 +26,8 @@ func (l workload) ours(b *testing.B, args ...string) func() float64 {
 
 func reportCPU(b *testing.B, contenders map[string]func() float64) map[string]float64 {
 	cpu := medians(contenders)
-	for name, micros := range cpu {
-		b.ReportMetric(micros, name+"-µs/frame")
+	for _, name := range slices.Sorted(maps.Keys(cpu)) {
+		b.Logf("%s: %.3g µs a frame", name, cpu[name]) // a metric would not be shown beside a missed target
 	}
 	return cpu
 }

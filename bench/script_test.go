@@ -1,14 +1,10 @@
-//go:build linux
-
 package bench
 
 import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"syscall"
 	"testing"
-	"time"
 
 	"fptload/internal/result"
 	"fptload/internal/testkit"
@@ -34,16 +30,14 @@ func scriptFile(b *testing.B) string {
 	return path
 }
 
-// scriptCost runs a load that must pass, and gives what its process used.
-func scriptCost(b *testing.B, args ...string) (run *result.Run, cpu time.Duration, peakKiB int64) {
-	cmd := testkit.Command(b, append([]string{"run", "--json"}, args...)...)
-	out := testkit.Wait(b, cmd)
-	run, err := result.Parse("stdout", out.Stdout)
-	if err != nil || out.Status != 0 {
-		b.Fatalf("exit %d: %v\n%s%.2000s", out.Status, err, out.Stderr, out.Stdout)
+// scriptCost runs a load that must pass.
+func scriptCost(b *testing.B, args ...string) (*result.Run, bill) {
+	cost := spend(b, testkit.Command(b, append([]string{"run", "--json"}, args...)...))
+	run, err := result.Parse("stdout", string(cost.stdout))
+	if err != nil {
+		b.Fatal(err)
 	}
-	state := cmd.ProcessState
-	return run, state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss
+	return run, cost
 }
 
 // 5,000 scripted users, all streaming at once for several turns, take at most 200 KiB each of the process's peak memory.
@@ -51,8 +45,8 @@ func BenchmarkScriptMemory(b *testing.B) {
 	const users, target = 5000, 200
 	agent := testkit.Fake(b, "agent", "--think", "2s", "--token-rate", "5")
 	for b.Loop() {
-		run, _, peak := scriptCost(b, scriptFile(b), "--url", agent, "--vus", strconv.Itoa(users), "--ramp-up", "5s", "--duration", "30s")
-		each := float64(peak) / users
+		run, cost := scriptCost(b, scriptFile(b), "--url", agent, "--vus", strconv.Itoa(users), "--ramp-up", "5s", "--duration", "30s")
+		each := cost.peakKiB / users
 		b.ReportMetric(each, "KiB/user")
 		if open := run.Generator.PeakOpen; open < users*99/100 {
 			b.Fatalf("only %d streams were open at once", open)
@@ -72,8 +66,8 @@ func BenchmarkScriptCPU(b *testing.B) {
 		var micros, frames [2]float64
 		for range rounds {
 			for i, args := range [][]string{load, append([]string{scriptFile(b)}, load...)} {
-				run, cpu, _ := scriptCost(b, args...)
-				micros[i], frames[i] = micros[i]+float64(cpu.Microseconds()), frames[i]+float64(run.Frames)
+				run, cost := scriptCost(b, args...)
+				micros[i], frames[i] = micros[i]+float64(cost.cpu.Microseconds()), frames[i]+float64(run.Frames)
 			}
 		}
 		flags, script := micros[0]/frames[0], micros[1]/frames[1]

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -110,6 +112,10 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	return f.runPlan(cmd, target, config)
 }
 
+// planGarbage is the garbage that a run without a script may hold, as a percentage of its live memory.
+// Frames make none, so collecting sooner than Go's 100 costs little.
+const planGarbage = 30
+
 func (f *runFlags) runPlan(cmd *cobra.Command, target *target, config engine.Config) error {
 	if err := f.load.guard(&config, f.plan.MostTurns(config, freeTurns)); err != nil {
 		return err
@@ -125,6 +131,9 @@ func (f *runFlags) runPlan(cmd *cobra.Command, target *target, config engine.Con
 		return err
 	}
 	announcePlan(cmd, target.name(), f.plan.String(), &config)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(planGarbage)
+	}
 	stop := showProgress(cmd, e.Progress)
 	run := e.RunPlan(cmd.Context(), f.plan)
 	stop()

@@ -78,7 +78,7 @@ func (f *sendFlags) run(cmd *cobra.Command, text string) error {
 	if !f.json {
 		options.OnFrame, options.OnComment, finishLive = out.Live(agent.Redact)
 	}
-	turn := agent.Record(cmd.Context(), req, options, budget)
+	turn := agent.Record(cmd.Context(), &req, options, budget)
 	finishLive()
 	verdict := turn.Verdict
 	verdict.Answer = agent.Redact(verdict.Answer)

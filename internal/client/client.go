@@ -124,7 +124,7 @@ type Options struct {
 
 // Send plays one turn. Cancelling ctx closes the connection, and the outcome is then cancelled.
 func (c *Client) Send(ctx context.Context, req contract.Request, opts Options) contract.Verdict {
-	turn := c.Record(ctx, req, opts, nil)
+	turn := c.Record(ctx, &req, opts, nil)
 	turn.Discard()
 	return turn.Verdict
 }

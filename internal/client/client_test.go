@@ -228,7 +228,7 @@ func TestTheVerdictDoesNotWaitForTheBodysEndButTheConnectionIsKept(t *testing.T)
 		<-judged
 	})
 	c := newClient(t, Config{URL: server.URL})
-	turn := c.Record(t.Context(), c.NewRequest("1", ""), Options{}, nil)
+	turn := c.Record(t.Context(), new(c.NewRequest("1", "")), Options{}, nil)
 	close(judged)
 	turn.Discard()
 	eventually(t, "an idle connection", func() bool { return c.idle.pop() != nil })

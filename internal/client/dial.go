@@ -41,6 +41,7 @@ func (c *Client) conn(ctx context.Context, fresh bool) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	socket = quick(socket)
 	made := &conn{Conn: socket, socket: socket, remote: remoteAddr(socket)}
 	if c.base.Scheme == "https" {
 		config := c.tlsConfig()

@@ -14,7 +14,7 @@ import (
 )
 
 func keep(t *testing.T, c *Client, req contract.Request, budget int) *recording.Recording {
-	return c.Record(t.Context(), req, Options{}, recording.NewBudget(budget)).Keep(t.Context(), 30*time.Second)
+	return c.Record(t.Context(), &req, Options{}, recording.NewBudget(budget)).Keep(t.Context(), 30*time.Second)
 }
 
 func TestListeningOnPastATimeout(t *testing.T) {

@@ -27,10 +27,29 @@ type Turn struct {
 }
 
 // Record is Send that also tapes the response, within budget. A nil budget tapes nothing.
-func (c *Client) Record(ctx context.Context, req contract.Request, opts Options, budget *recording.Budget) *Turn {
-	t := &Turn{client: c, request: req, rules: c.rulesFor(&req, opts.Header)}
+//
+// The functions that a stream waits in keep requests and verdicts off their stacks: past 8 KiB
+// a stack doubles, and that is then most of a stream's memory.
+func (c *Client) Record(ctx context.Context, req *contract.Request, opts Options, budget *recording.Budget) *Turn {
+	t := c.newTurn(req, &opts, budget)
+	began := time.Now()
+	if !t.connect(ctx, &opts) {
+		t.unsent(began)
+		return t
+	}
+	stop := context.AfterFunc(ctx, t.conn.hangUp)
+	err := t.response.play()
+	if !stop() {
+		t.sent = false // closed under us, so not to be reused
+	}
+	t.conclude(ctx, began, err)
+	return t
+}
+
+func (c *Client) newTurn(req *contract.Request, opts *Options, budget *recording.Budget) *Turn {
+	t := &Turn{client: c, request: *req, rules: c.rulesFor(req, opts.Header)}
 	t.request.ProtocolVersion = cmp.Or(req.ProtocolVersion, contract.ProtocolVersion)
-	judge := contract.NewJudge(&req, t.rules)
+	judge := contract.NewJudge(req, t.rules)
 	judge.OnFrame, judge.OnComment, judge.OnGap, judge.DropAnswer = opts.OnFrame, opts.OnComment, opts.OnGap, opts.DropAnswer
 	t.response.judge = judge
 	w := &t.response.wire
@@ -38,19 +57,20 @@ func (c *Client) Record(ctx context.Context, req contract.Request, opts Options,
 	if budget != nil {
 		w.tape = budget.NewTape()
 	}
-
-	began := time.Now()
-	var connect contract.Span
-	if t.connect(ctx, &opts) {
-		connect = t.conn.took
-		t.Verdict = t.listen(ctx)
-		t.Verdict.Timings.Total += contract.Span(w.start.Sub(began))
-	} else {
-		t.Verdict = judge.Verdict()
-		t.Verdict.Timings = contract.Timings{Total: contract.Took(time.Since(began))}
-	}
-	t.Verdict.Time, t.Verdict.Timings.Connect = began, connect
 	return t
+}
+
+// unsent gives a turn that got no connection its verdict.
+func (t *Turn) unsent(began time.Time) {
+	t.Verdict = t.response.judge.Verdict()
+	t.Verdict.Time, t.Verdict.Timings = began, contract.Timings{Total: contract.Took(time.Since(began))}
+}
+
+// conclude gives the turn its verdict, after err has stopped the reading.
+func (t *Turn) conclude(ctx context.Context, began time.Time, err error) {
+	t.Verdict = t.verdictAfter(ctx, err)
+	t.Verdict.Time, t.Verdict.Timings.Connect = began, t.conn.took
+	t.Verdict.Timings.Total += contract.Span(t.response.wire.start.Sub(began))
 }
 
 // rulesFor adds the secrets of one turn to the client's.
@@ -123,14 +143,8 @@ func (t *Turn) open(ctx context.Context, opts *Options) error {
 	return nil
 }
 
-// listen judges the response.
-func (t *Turn) listen(ctx context.Context) contract.Verdict {
+func (t *Turn) verdictAfter(ctx context.Context, err error) contract.Verdict {
 	r := &t.response
-	stop := context.AfterFunc(ctx, t.conn.hangUp)
-	err := r.play()
-	if !stop() {
-		t.sent = false // closed under us, so not to be reused
-	}
 	now := r.wire.now
 	switch {
 	case err == nil:

@@ -95,7 +95,7 @@ type prober struct {
 // send always has a new runId: by Q5 an old one would get its stored result.
 func (p prober) send(ctx context.Context, name, threadID string, options client.Options) Probe {
 	request := p.agent.NewRequest(cmp.Or(threadID, client.NewThreadID()), p.opts.Input)
-	return newProbe(name, p.agent.Record(ctx, request, options, p.budget).Keep(ctx, p.opts.ListenOn))
+	return newProbe(name, p.agent.Record(ctx, &request, options, p.budget).Keep(ctx, p.opts.ListenOn))
 }
 
 func (p prober) load(ctx context.Context) []Probe {

@@ -32,9 +32,9 @@ type Turn struct {
 }
 
 // Play sends a turn and records it. A turn that ctx cancels counts as cut by the run's end.
-func (e *Engine) Play(ctx context.Context, t *Turn) (contract.Verdict, error) {
+func (e *Engine) Play(ctx context.Context, t *Turn) (*contract.Verdict, error) {
 	if ctx.Err() != nil || !e.Admit() {
-		return contract.Verdict{}, ErrStopped
+		return nil, ErrStopped
 	}
 	agent := cmp.Or(t.Client, e.config.Client)
 	record := &result.Turn{Planned: t.Planned, Tags: t.Tags, Warmup: e.WarmingUp(cmp.Or(t.Planned, time.Now()))}
@@ -44,11 +44,12 @@ func (e *Engine) Play(ctx context.Context, t *Turn) (contract.Verdict, error) {
 	}
 	if record.Verdict = e.refusal(&t.Request); record.Verdict != nil {
 		e.record(record)
-		return *record.Verdict, nil
+		return record.Verdict, nil
 	}
 	played := e.send(ctx, agent, t, record.Warmup)
-	verdict := played.Verdict
-	record.Verdict, record.Cut = &verdict, verdict.Outcome == contract.Cancelled && ctx.Err() != nil
+	verdict := new(contract.Verdict) // a copy, since a turn that is kept listens on
+	*verdict = played.Verdict
+	record.Verdict, record.Cut = verdict, verdict.Outcome == contract.Cancelled && ctx.Err() != nil
 	if !record.Warmup {
 		record.Recording = e.recorder.consider(played)
 	}
@@ -72,7 +73,7 @@ func (e *Engine) send(ctx context.Context, agent *client.Client, t *Turn, warmup
 		options.OnGap = gaps.add
 		defer gaps.flush()
 	}
-	return agent.Record(ctx, t.Request, options, e.recorder.tapes())
+	return agent.Record(ctx, &t.Request, options, e.recorder.tapes())
 }
 
 // gapBatch spares the collector's lock a visit for every read.

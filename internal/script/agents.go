@@ -163,14 +163,15 @@ func (u *user) Header(v js.Value) http.Header {
 }
 
 // Play implements fptagent.Host.
-func (u *user) Play(chat *engine.Conversation, turn *engine.Turn) (verdict contract.Verdict) {
+func (u *user) Play(chat *engine.Conversation, turn *engine.Turn) contract.Verdict {
 	u.charge(turn.Client.Target(), turn.Client.Loopback())
 	turn.Planned = u.planned()
+	var verdict *contract.Verdict
 	var err error
 	if u.Wait(func(ctx context.Context) { verdict, err = chat.Play(ctx, turn) }); err != nil {
 		u.halt()
 	}
-	return verdict
+	return *verdict
 }
 
 // Prompts implements fptagent.Host.
