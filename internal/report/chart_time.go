@@ -95,7 +95,7 @@ func (t overTime) latency() chart {
 
 func (t overTime) errors() chart {
 	var bars []series
-	reasons := mostFirst(badTurns(t.Run))
+	reasons := mostFirst(t.Run.BadTurns())
 	for i, reason := range reasons {
 		if i < len(badColors) {
 			bars = append(bars, series{name: reason, color: badColors[i], bar: t.step})

@@ -141,7 +141,7 @@ func rooms(r *result.Run) (all []room) {
 }
 
 func reasons(r *result.Run) (all []reason) {
-	counts := badTurns(r)
+	counts := r.BadTurns()
 	for _, name := range mostFirst(counts) {
 		one := reason{Name: name, Count: counts[name], Fixer: contract.Code(name).Fixer()}
 		for _, f := range r.Failures {

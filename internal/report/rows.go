@@ -22,19 +22,8 @@ func mostFirst[K cmp.Ordered](counts map[K]int64) []K {
 	return slices.SortedFunc(maps.Keys(counts), func(a, b K) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
 }
 
-// badTurns counts the turns that were not good, by reason.
-func badTurns(r *result.Run) map[string]int64 {
-	counts := map[string]int64{}
-	for _, p := range r.Timeline.Points {
-		for reason, n := range p.Bad {
-			counts[reason] += n
-		}
-	}
-	return counts
-}
-
 func failureRows(r *result.Run) [][]string {
-	rows, counts := [][]string{{"not good", "turns", "first cause"}}, badTurns(r)
+	rows, counts := [][]string{{"not good", "turns", "first cause"}}, r.BadTurns()
 	for _, reason := range mostFirst(counts) {
 		cause := ""
 		if i := slices.IndexFunc(r.Failures, func(f result.Failure) bool { return f.Reason == reason }); i >= 0 {

@@ -116,7 +116,7 @@ func facts(r *result.Run) (all []fact) {
 	case r.Turns.Started == 0 || r.Cause != "":
 		return nil
 	case r.Command == "chaos" && len(r.Parts) == 0:
-		all = []fact{{humanize.Comma(r.Turns.Started), "turns sent"}, {humanize.Comma(sum(badTurns(r))), "turns not good"}}
+		all = []fact{{humanize.Comma(r.Turns.Started), "turns sent"}, {humanize.Comma(sum(r.BadTurns())), "turns not good"}}
 	case len(r.Parts) > 0 || len(r.Settings.Thresholds) == 0: // its turns fail on purpose, or are too few for a percentile
 		return []fact{
 			{fmt.Sprint(countStatus(r.Checks, result.Pass)), "passed"}, {fmt.Sprint(countStatus(r.Checks, result.Fail)), "failed"},
