@@ -58,24 +58,14 @@ func BenchmarkScriptMemory(b *testing.B) {
 }
 
 // A script with no onFrame costs at most 1.2 times the CPU a frame of the same load from flags.
-// The two take turns, so that a busy moment of the machine falls on both.
 func BenchmarkScriptCPU(b *testing.B) {
-	const rounds, target = 3, 1.2
 	load := []string{"--url", testkit.Fake(b, "agent"), "--vus", "200", "--ramp-up", "1s", "--duration", "10s"}
-	for b.Loop() {
-		var micros, frames [2]float64
-		for range rounds {
-			for i, args := range [][]string{load, append([]string{scriptFile(b)}, load...)} {
-				run, cost := scriptCost(b, args...)
-				micros[i], frames[i] = micros[i]+float64(cost.cpu.Microseconds()), frames[i]+float64(run.Frames)
-			}
-		}
-		flags, script := micros[0]/frames[0], micros[1]/frames[1]
-		b.ReportMetric(flags, "flags-µs/frame")
-		b.ReportMetric(script, "script-µs/frame")
-		b.ReportMetric(script/flags, "ratio")
-		if script/flags > target {
-			b.Errorf("a script costs %.2f times the CPU a frame of flags, over the target of %.1f", script/flags, target)
+	perFrame := func(script ...string) func() float64 {
+		return func() float64 {
+			run, cost := scriptCost(b, append(script, load...)...)
+			return float64(cost.cpu.Microseconds()) / float64(run.Frames)
 		}
 	}
+	cpu := reportCPU(b, map[string]func() float64{"flags": perFrame(), "script": perFrame(scriptFile(b))})
+	atMost(b, "a script's CPU over that of flags", cpu["script"]/cpu["flags"], 1.2)
 }
