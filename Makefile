@@ -32,6 +32,7 @@ lint: $(LINT)
 	for module in $(MODULES); do \
 		(cd $$module && go vet ./... && "$(CURDIR)/$(LINT)" run ./...) || exit; \
 	done
+	$(LINT) run --build-tags portable ./internal/client
 	flake8 --max-line-length 120 examples
 	mypy --strict --cache-dir bin/mypy examples
 

@@ -22,4 +22,6 @@ for module in $modules; do
   # Vet is left to `make lint`.
   go -C "$module" test -vet=off -p 1 -timeout 15m "$@" ./... || status=$?
 done
+# On Linux, the tag portable builds the read path of the other systems.
+go test -vet=off -tags portable "$@" ./internal/client || status=$?
 exit "$status"

@@ -102,6 +102,9 @@ func (b *body) take() (data []byte) {
 func (b *body) dechunk(in []byte) (data, rest []byte) {
 	out, at := 0, 0
 	for at < len(in) && b.state != trailer && b.state != broken {
+		if b.state == chunkEnd && b.takeUsualFraming(in[at:]) {
+			at += len(usualFraming)
+		}
 		if b.state != chunkData {
 			b.framingByte(in[at])
 			at++
@@ -117,6 +120,23 @@ func (b *body) dechunk(in []byte) (data, rest []byte) {
 		}
 	}
 	return in[:out], in[at:]
+}
+
+// usualFraming is an example of what stands between two chunks of 16 to 255 bytes, as most frames are.
+const usualFraming = "\r\n6a\r\n"
+
+// takeUsualFraming is a fast path. If in starts with such framing, it takes that as framingByte would.
+func (b *body) takeUsualFraming(in []byte) bool {
+	if len(in) < len(usualFraming) || string(in[:2]) != "\r\n" || string(in[4:6]) != "\r\n" {
+		return false
+	}
+	size := hexValue(in[2])<<4 | hexValue(in[3]) // negative unless both are digits
+	if size <= 0 {
+		return false
+	}
+	b.state = chunkData
+	b.left = size
+	return true
 }
 
 // framingByte takes one byte between the data of two chunks.

@@ -18,9 +18,13 @@ import (
 	"testing/synctest"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"fptload/internal/contract"
 	"fptload/internal/recording"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
 	head    = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
@@ -89,16 +93,19 @@ func send(t *testing.T, c *Client) contract.Verdict {
 	return c.Send(t.Context(), c.NewRequest("1", "hi"), Options{})
 }
 
-func TestWire(t *testing.T) {
+// wireCase is a response, and the verdict that it must get.
+type wireCase struct {
+	writes      []write
+	code        contract.Code
+	answer      string
+	ttfb, total time.Duration
+}
+
+func wireCases() map[string]wireCase {
 	whole, s := opening+closing, time.Second
 	first := member(opening)
 	const earlyHint = "HTTP/1.1 103 Early Hints\r\n\r\n"
-	for name, c := range map[string]struct {
-		writes      []write
-		code        contract.Code
-		answer      string
-		ttfb, total time.Duration
-	}{
+	return map[string]wireCase{
 		"bytes of an unfinished chunk count": {
 			writes: []write{{s, chunked + chunk(whole)[:4+len(opening)]}, {14 * s, chunk(whole)[4+len(opening):]}},
 			answer: "chào", ttfb: s, total: 15 * s,
@@ -179,7 +186,11 @@ func TestWire(t *testing.T) {
 			writes: []write{{s, zipped + member(strings.Repeat(strings.Repeat(":", 999)+"\n", 9000))}},
 			code:   contract.LimitExceeded, ttfb: s, total: s,
 		},
-	} {
+	}
+}
+
+func TestWire(t *testing.T) {
+	for name, c := range wireCases() {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				v := send(t, piped(t, Config{}, c.writes...))
@@ -311,7 +322,12 @@ func TestTheVerdictDoesNotWaitForTheBodysEndButTheConnectionIsKept(t *testing.T)
 	turn := c.Record(t.Context(), new(c.NewRequest("1", "")), Options{}, nil)
 	close(judged)
 	turn.Discard()
-	eventually(t, "an idle connection", func() bool { return c.idle.pop(route{}) != nil })
+	var kept *conn
+	eventually(t, "an idle connection", func() bool {
+		kept = c.idle.pop(route{})
+		return kept != nil
+	})
+	kept.hangUp()
 }
 
 func TestAnIdleConnectionThatTheServerClosedIsNotBlamedOnTheAgent(t *testing.T) {
@@ -319,7 +335,7 @@ func TestAnIdleConnectionThatTheServerClosedIsNotBlamedOnTheAgent(t *testing.T) 
 	c := newClient(t, Config{URL: server.URL})
 	send(t, c)
 	server.CloseClientConnections()
-	eventually(t, "the close arrives", func() bool { return !stillIdle(c.idle.conns[route{}][0].socket) })
+	eventually(t, "the close arrives", func() bool { return !c.idle.conns[route{}][0].socket.stillIdle() })
 	if v := send(t, c); !v.Good() || opened.Load() != 2 {
 		t.Errorf("%d connections, %+v", opened.Load(), v)
 	}
@@ -328,6 +344,9 @@ func TestAnIdleConnectionThatTheServerClosedIsNotBlamedOnTheAgent(t *testing.T) 
 func FuzzResponse(f *testing.F) {
 	for _, seed := range []string{
 		chunked + chunk(opening) + chunk(closing) + "0\r\nA: b\r\n\r\n",
+		chunked + chunk(opening) + "00\r\n\r\n",
+		chunked + chunk(opening) + "6g\r\n" + closing,
+		chunked + chunk(opening) + "1;\r\n:\r\n" + chunk("\n"+closing),
 		zipped + member(opening) + member(closing),
 		head + "Content-Length: 9\r\n\r\n" + opening,
 	} {

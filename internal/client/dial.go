@@ -20,7 +20,7 @@ var connections atomic.Int64
 // conn is a connection that carries one turn at a time.
 type conn struct {
 	net.Conn
-	socket  net.Conn      // under any TLS
+	socket  *socket       // under any TLS
 	route   route         // the turns that it can carry
 	number  int64         // from connections
 	address string        // the agent's IP address and port, or the proxy's if only the proxy knows those
@@ -37,10 +37,10 @@ type route struct {
 	first      netip.Addr // the address to try before the others; set only for a dial of HTTP/2
 }
 
-func newConn(socket net.Conn, began time.Time) *conn {
-	socket = withRawReads(socket)
-	made := &conn{Conn: socket, socket: socket, began: began}
-	if tcp, ok := socket.RemoteAddr().(*net.TCPAddr); ok {
+func newConn(dialled net.Conn, began time.Time) *conn {
+	under := &socket{Conn: dialled}
+	made := &conn{Conn: under, socket: under, began: began}
+	if tcp, ok := dialled.RemoteAddr().(*net.TCPAddr); ok {
 		made.remote = tcp.AddrPort().Addr().Unmap()
 		made.address = tcp.String()
 	}
@@ -50,16 +50,16 @@ func newConn(socket net.Conn, began time.Time) *conn {
 // hangUp closes the socket at once. It sends no TLS close alert, which could block.
 func (c *conn) hangUp() { _ = c.socket.Close() }
 
-// startTLS offers one protocol, and reports whether the server chose it. On an error it hangs up.
-func (c *conn) startTLS(ctx context.Context, config *tls.Config, protocol string) (chosen bool, err error) {
-	config.NextProtos = []string{protocol}
+// startTLS reports whether the server chose a protocol that config offers. On an error it hangs up.
+func (c *conn) startTLS(ctx context.Context, config *tls.Config) (chosen bool, err error) {
 	secure := tls.Client(c.Conn, config)
 	if err := secure.HandshakeContext(ctx); err != nil {
 		c.hangUp()
 		return false, &handshakeError{err}
 	}
+	freeHandshakeBuffers(secure)
 	c.Conn = secure
-	return secure.ConnectionState().NegotiatedProtocol == protocol, nil
+	return secure.ConnectionState().NegotiatedProtocol != "", nil
 }
 
 func (c *Client) routeOf(req *http.Request, opts *Options) route {
@@ -82,7 +82,13 @@ func (c *Client) conn(ctx context.Context, to route, fresh bool) (*conn, error) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.config.Limits.Connect) // L1
 	defer cancel()
-	return c.connect(ctx, to)
+	made, err := c.connect(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	// Not before now: our poller may wait for its tick, which would add to the time of a handshake.
+	made.socket.startPolling()
+	return made, nil
 }
 
 // connect makes a new connection to the agent, with any TLS.
@@ -110,12 +116,11 @@ func (c *Client) connect(ctx context.Context, to route) (made *conn, err error) 
 }
 
 func (c *Client) secure(ctx context.Context, made *conn, serverName string) error {
-	config := c.dialer.tlsConfig(serverName)
 	if !c.config.HTTP2 {
-		_, err := made.startTLS(ctx, config, "http/1.1")
+		_, err := made.startTLS(ctx, c.dialer.tlsOffering(serverName, "http/1.1"))
 		return err
 	}
-	chosen, err := made.startTLS(ctx, config, "h2")
+	chosen, err := made.startTLS(ctx, c.dialer.tlsOffering(serverName, "h2"))
 	if err == nil && !chosen {
 		made.hangUp()
 		return &handshakeError{errors.New("the server does not offer HTTP/2; leave out --http2")}

@@ -28,6 +28,7 @@ type dialer struct {
 	resolver resolver
 	targets  atomic.Uint64 // counts the choices of a remote address
 	sources  atomic.Uint64 // counts the choices of a local address
+	lastTLS  atomic.Pointer[tls.Config]
 }
 
 func newDialer(config Config) *dialer {
@@ -89,6 +90,18 @@ func (d *dialer) transport() *http.Transport {
 func (d *dialer) tlsConfig(serverName string) *tls.Config {
 	config := cmp.Or(d.config.TLS, &tls.Config{}).Clone()
 	config.ServerName = cmp.Or(config.ServerName, serverName)
+	return config
+}
+
+// tlsOffering is a config that offers one protocol. A connection keeps its config, so those that are
+// made one after the other share theirs.
+func (d *dialer) tlsOffering(serverName, protocol string) *tls.Config {
+	if last := d.lastTLS.Load(); last != nil && last.ServerName == serverName && last.NextProtos[0] == protocol {
+		return last
+	}
+	config := d.tlsConfig(serverName)
+	config.NextProtos = []string{protocol}
+	d.lastTLS.Store(config)
 	return config
 }
 

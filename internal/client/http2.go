@@ -63,7 +63,7 @@ func (c *Client) bridge(req *http.Request, to route, alone bool) (*conn, error) 
 	}()
 	stream := *shared.under
 	stream.Conn = pipe
-	stream.socket = pipe
+	stream.socket = &socket{Conn: pipe}
 	if !isNew {
 		stream.took = 0
 	}

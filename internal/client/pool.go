@@ -71,7 +71,7 @@ func (p *pool) get(to route) *conn {
 		if c == nil {
 			return nil
 		}
-		if time.Now().Before(c.expires) && stillIdle(c.socket) {
+		if time.Now().Before(c.expires) && c.socket.stillIdle() {
 			return c
 		}
 		c.hangUp()

@@ -91,7 +91,7 @@ func (d *dialer) dialProxy(ctx context.Context) (*conn, error) {
 	}
 	made.remote = netip.Addr{} // the Console's rule on addresses (E2) is not about our proxy
 	if d.config.Proxy.Scheme == "https" {
-		if _, err := made.startTLS(ctx, d.tlsConfig(d.config.Proxy.Hostname()), "http/1.1"); err != nil {
+		if _, err := made.startTLS(ctx, d.tlsOffering(d.config.Proxy.Hostname(), "http/1.1")); err != nil {
 			return nil, d.proxyError(err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"fptload/internal/contract"
@@ -75,6 +76,7 @@ func (t *Turn) startOver(err error) bool {
 	w.err = nil
 	w.now = 0
 	w.deadline = 0
+	w.overdue = 0
 	return true
 }
 
@@ -154,6 +156,8 @@ func (t *Turn) connect(ctx context.Context, opts *Options) bool {
 	return false
 }
 
+var requestBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // open writes the request to a connection, and starts the turn's clock.
 func (t *Turn) open(ctx context.Context, opts *Options) error {
 	c, w := t.client, &t.response.wire
@@ -180,8 +184,10 @@ func (t *Turn) open(ctx context.Context, opts *Options) error {
 		c.dialer.authorize(req.Header)
 		write = req.WriteProxy
 	}
-	var raw bytes.Buffer
-	if err := write(&raw); err != nil {
+	raw := requestBuffers.Get().(*bytes.Buffer)
+	defer requestBuffers.Put(raw)
+	raw.Reset()
+	if err := write(raw); err != nil {
 		return &requestError{err}
 	}
 	t.conn, err = c.conn(ctx, to, opts.NewConnection)

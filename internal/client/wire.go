@@ -2,7 +2,6 @@ package client
 
 import (
 	"errors"
-	"net"
 	"os"
 	"sync"
 	"time"
@@ -18,7 +17,7 @@ const (
 	// A waiting stream holds only the small buffer; a busy one borrows a large one.
 	smallBuffer = 512
 	largeBuffer = 32 << 10
-	// finalRead is the time for one more read when a deadline passes: bytes count when
+	// finalRead is the time for the last reads when a deadline passes: bytes count when
 	// they reach the socket, even if we were too busy to see them.
 	finalRead = 2 * time.Millisecond
 )
@@ -27,15 +26,16 @@ var largeBuffers = sync.Pool{New: func() any { return new([largeBuffer]byte) }}
 
 // wire reads a response's raw bytes within its deadlines. All times count from start.
 type wire struct {
-	conn   net.Conn
+	conn   *conn
 	start  time.Time
 	judge  *contract.Judge // whose deadline applies; may be nil
 	stopAt time.Duration   // our own deadline; 0 is none
 	tape   *recording.Tape
 	replay []recording.Write // reads to give out again before the connection's
 
-	now      time.Duration // of the latest read
+	now      time.Duration // when the latest bytes came, or a read gave up
 	deadline time.Duration // the connection's read deadline
+	overdue  time.Duration // the deadline whose last reads have begun
 	err      error         // what ended the connection
 	unread   []byte
 	last     int // size of the latest read
@@ -70,18 +70,19 @@ func (w *wire) fill() error {
 		switch {
 		case w.err != nil:
 			return w.err
-		case w.now >= due:
-			return errDue
-		case w.deadline <= w.now || due < w.deadline:
+		case w.now < due:
 			// Every read moves the idle deadline (L3). Waking early now and then costs less
 			// than setting the connection's deadline at each read.
-			w.setDeadline(due)
+			if w.deadline <= w.now || due < w.deadline {
+				w.setDeadline(due)
+			}
+		case w.overdue != due:
+			w.overdue = due
+			w.setDeadline(time.Since(w.start) + finalRead)
+		case w.last == 0:
+			return errDue
 		}
 		w.read(w.buffer())
-		if len(w.unread) == 0 && w.err == nil && w.now >= due {
-			w.setDeadline(w.now + finalRead)
-			w.read(w.borrowLarge())
-		}
 	}
 	return nil
 }
@@ -94,7 +95,11 @@ func (w *wire) setDeadline(at time.Duration) {
 
 func (w *wire) read(buffer []byte) {
 	n, err := w.conn.Read(buffer)
-	w.now = time.Since(w.start)
+	if n > 0 {
+		w.now = max(w.now, w.conn.socket.arrival().Sub(w.start))
+	} else {
+		w.now = time.Since(w.start)
+	}
 	w.unread = buffer[:n]
 	w.last = n
 	if n > 0 && w.tape != nil {
