@@ -3,7 +3,6 @@ package contract
 import (
 	"cmp"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"time"
@@ -204,25 +203,4 @@ func (j *Judge) validate(data []byte, f *fields) (frameType, FindingID) {
 // differs reports whether an optional field is there and is not the string want.
 func (j *Judge) differs(raw []byte, want string) bool {
 	return raw != nil && (!aString.fits(raw) || string(unquote(&j.scratch, raw)) != want)
-}
-
-// We store hashes in place of ids and frames, because each of those may be as large as a whole frame.
-var hashSeed = maphash.MakeSeed()
-
-// recordEventID remembers a frame's event_id. It reports whether an earlier frame had that id,
-// and whether that frame had the same bytes (S5).
-func (j *Judge) recordEventID(id, data []byte) (seen, same bool) {
-	if len(id) == 0 {
-		return false, false
-	}
-	key := maphash.Bytes(hashSeed, id)
-	sum := maphash.Bytes(hashSeed, data)
-	first, seen := j.eventIDs[key]
-	if !seen {
-		if j.eventIDs == nil {
-			j.eventIDs = map[uint64]uint64{}
-		}
-		j.eventIDs[key] = sum
-	}
-	return seen, first == sum
 }

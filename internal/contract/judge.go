@@ -31,7 +31,7 @@ type Judge struct {
 	current    []byte // the data of the frame being judged
 	scratch    []byte
 	template   template
-	eventIDs   map[uint64]uint64
+	eventIDs   *eventIDs // nil before the first id
 	transcript transcript
 	files      files
 }
@@ -73,6 +73,7 @@ func (j *Judge) Body(at time.Duration, body []byte) {
 		v.Bytes += n
 		j.handleToken(token)
 		if j.Done() {
+			j.releaseEventIDs() // not in finish, which Expired calls on a copy that shares the table
 			return
 		}
 	}
