@@ -30,6 +30,7 @@ func Excerpt(s string, n int) string {
 
 func escape(s, keep string) string {
 	var b strings.Builder
+	b.Grow(len(s))
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
 		if harmful(r, size) && !strings.ContainsRune(keep, r) {

@@ -19,7 +19,7 @@ var pages = sync.Pool{New: func() any { return new(page) }}
 // turn, since it cannot know which will fail.
 type Budget struct{ pages atomic.Int64 }
 
-// NewBudget allows size bytes, beyond the first page that each tape gets free.
+// NewBudget allows size bytes, beyond the first 2 KiB, which each tape gets free.
 func NewBudget(size int) *Budget {
 	b := new(Budget)
 	b.pages.Store(int64(size / pageSize))
@@ -29,7 +29,8 @@ func NewBudget(size int) *Budget {
 // Tape collects the reads of one response, as (time, length, bytes) packed into pooled pages.
 type Tape struct {
 	budget *Budget
-	pages  []*page
+	start  []byte  // the first pageSize bytes, which grow as they come: a slow stream has few for a long time
+	pages  []*page // the rest
 	size   int
 	cut    bool
 }
@@ -54,8 +55,8 @@ func (t *Tape) Add(at time.Duration, data []byte) {
 
 // grow makes room for n more bytes, and reports whether the budget allowed it.
 func (t *Tape) grow(n int) bool {
-	want := (t.size + n + pageSize - 1) / pageSize
-	charge := int64(want - max(len(t.pages), 1)) // the first page is free
+	want := (t.size + n - 1) / pageSize
+	charge := int64(want - len(t.pages))
 	if charge > 0 {
 		left := t.budget.pages.Add(-charge)
 		if left < 0 {
@@ -70,8 +71,13 @@ func (t *Tape) grow(n int) bool {
 }
 
 func (t *Tape) write(data []byte) {
+	if n := min(len(data), pageSize-t.size); n > 0 {
+		t.start = append(t.start, data[:n]...)
+		data = data[n:]
+		t.size += n
+	}
 	for len(data) > 0 {
-		n := copy(t.pages[t.size/pageSize][t.size%pageSize:], data)
+		n := copy(t.pages[t.size/pageSize-1][t.size%pageSize:], data)
 		data = data[n:]
 		t.size += n
 	}
@@ -82,7 +88,7 @@ func (t *Tape) Cut() bool { return t.cut }
 
 // Writes copies out what the tape holds.
 func (t *Tape) Writes() []Write {
-	packed := make([]byte, 0, len(t.pages)*pageSize)
+	packed := append(make([]byte, 0, (1+len(t.pages))*pageSize), t.start...)
 	for _, p := range t.pages {
 		packed = append(packed, p[:]...)
 	}
@@ -101,12 +107,11 @@ func (t *Tape) Writes() []Write {
 
 // Release gives the tape's memory back.
 func (t *Tape) Release() {
-	if len(t.pages) > 1 {
-		t.budget.pages.Add(int64(len(t.pages) - 1))
-	}
+	t.budget.pages.Add(int64(len(t.pages)))
 	for _, p := range t.pages {
 		pages.Put(p)
 	}
+	t.start = nil
 	t.pages = nil
 	t.size = 0
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -94,13 +92,9 @@ func (j *runJob) Describe() job.Description {
 
 func (j *runJob) Close() { j.session.Close() }
 
-// planGCPercent is GOGC for a run without a script. Reading frames allocates nothing, so
-// collecting sooner than Go's default of 100 saves memory and costs little time.
-const planGCPercent = 30
-
 func (j *runJob) Run(ctx context.Context) (*result.Run, error) {
-	if j.Workload.Script == nil && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(planGCPercent)
+	if j.Workload.Script == nil {
+		tuneCollector()
 	}
 	s := j.session
 	samples, err := j.openFiles()
