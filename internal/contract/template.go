@@ -2,7 +2,6 @@ package contract
 
 import (
 	"bytes"
-	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -59,17 +58,18 @@ func (t *template) fit(data []byte) (delta, id []byte, ok bool) {
 	}
 	inner := data[t.first:end]
 	between := t.around[t.first:t.second]
+	// between starts and ends with a quote, so an id that has any other special byte does not fit.
 	switch {
 	case len(between) == 0:
 		return inner, nil, true
 	case t.idFirst:
-		id = inner[:max(bytes.IndexByte(inner, '"'), 0)]
+		id = inner[:plainStart(inner)]
 		delta, ok = bytes.CutPrefix(inner[len(id):], between)
 	default:
-		id = inner[bytes.LastIndexByte(inner, '"')+1:]
+		id = inner[len(inner)-plainEnd(inner):]
 		delta, ok = bytes.CutSuffix(inner[:len(inner)-len(id)], between)
 	}
-	return delta, id, ok && !slices.ContainsFunc(id, func(c byte) bool { return special[c] })
+	return delta, id, ok
 }
 
 // tryFastPath judges a frame that fits the template, and reports whether it did.
@@ -99,15 +99,28 @@ var special = func() (table [256]bool) {
 	return table
 }()
 
+// plainStart counts the bytes before the first special one.
+func plainStart(in []byte) (n int) {
+	for n < len(in) && !special[in[n]] {
+		n++
+	}
+	return n
+}
+
+// plainEnd counts the bytes after the last special one.
+func plainEnd(in []byte) (n int) {
+	for n < len(in) && !special[in[len(in)-1-n]] {
+		n++
+	}
+	return n
+}
+
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 // stringContent decodes the bytes between a JSON string's quotes. It returns false for anything
 // invalid, and for surrogate pairs, which it leaves to the full decoder.
 func stringContent(scratch *[]byte, in []byte) ([]byte, bool) {
-	i := 0
-	for i < len(in) && !special[in[i]] {
-		i++
-	}
+	i := plainStart(in)
 	if i == len(in) {
 		return in, true
 	}

@@ -88,7 +88,7 @@ func (e *Engine) reportHealth(r *result.Run) {
 			"ramp up, lower the load, or share it out with --shard", g.Lag.Percentile(99)))
 	}
 	if g.CPU > 0.8 && seconds > 1 {
-		r.Warn(fmt.Sprintf("the generator used %.0f%% of its %d cores, which inflates timings; "+
+		r.Warn(fmt.Sprintf("the generator used %.0f%% of its %d cores, which can inflate timings; "+
 			"share the load out with --shard", 100*g.CPU, g.Cores))
 	}
 	if g.FileLimit > 0 && g.PeakOpen > g.FileLimit*8/10 {
