@@ -305,3 +305,23 @@ func TestAResentTurnKeepsItsIDsButNotItsRunID(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
+
+// inputs is an Observer that keeps the input of each turn.
+type inputs []string
+
+func (*inputs) TurnStarted()               {}
+func (*inputs) Dropped(int64)              {}
+func (i *inputs) TurnEnded(t *result.Turn) { *i = append(*i, t.Input) }
+
+func TestATurnThatTheBreakerRefusesKeepsItsInput(t *testing.T) {
+	var seen inputs
+	c := trial{
+		plan:   Plan{VUs: 1, Iterations: 5, Turns: 1},
+		config: Config{Breaker: new(contract.Breaker), Observers: []Observer{&seen}},
+		behave: func(int, time.Duration) reply { return reply{status: 401} },
+	}
+	c.run(t)
+	if len(c.requests) != 3 || len(seen) != 5 || slices.Contains(seen, "") {
+		t.Errorf("%d turns were sent, and these recorded: %q", len(c.requests), seen)
+	}
+}

@@ -46,6 +46,7 @@ func (e *Engine) Play(ctx context.Context, t *Turn) (*contract.Verdict, error) {
 	}
 	record.Verdict = e.refusal(&t.Request)
 	if record.Verdict != nil {
+		record.Input = t.Client.Redact(t.Request.Input)
 		e.record(record)
 		return record.Verdict, nil
 	}
