@@ -79,6 +79,9 @@ func (f ModelFault) String() string {
 	return fmt.Sprint(f.Name, "=", f.Time, f.Rest)
 }
 
+// timeSettings name the setting that holds the time of each fault that has one.
+var timeSettings = map[string]string{Slow: "delay", Stall: "for", Drip: "for", RateLimit: "retry-after"}
+
 var modelFaultForm = regexp.MustCompile(`^([a-z-]+)(=[^,]*)?(,.*)?$`)
 
 func parseModelFault(text string) (f ModelFault, err error) {
@@ -88,11 +91,24 @@ func parseModelFault(text string) (f ModelFault, err error) {
 	}
 	f.Name = parts[1]
 	f.Rest = parts[2] + parts[3]
-	if parts[2] != "" && slices.Contains([]string{Slow, Stall, Drip, RateLimit}, f.Name) {
-		f.Rest = parts[3]
-		f.Time, err = fault.ParseDuration(parts[2][1:])
+	setting, timed := timeSettings[f.Name]
+	if !timed {
+		return f, nil
 	}
-	return f, err
+	// The time follows the name, as in slow=60s, or has a name of its own, as in slow,delay=60s.
+	f.Rest = ""
+	for i, part := range strings.Split(parts[2]+parts[3], ",") {
+		name, value, hasValue := strings.Cut(part, "=")
+		switch {
+		case hasValue && (i == 0 || name == setting):
+			if f.Time, err = fault.ParseDuration(value); err != nil {
+				return f, err
+			}
+		case i > 0:
+			f.Rest += "," + part
+		}
+	}
+	return f, nil
 }
 
 // faster scales the model's part. The limits went from nominal to scaled.

@@ -52,3 +52,18 @@ func TestMistakesInAnExperimentOnTheModel(t *testing.T) {
 		}
 	}
 }
+
+func TestATimeWithItsOwnNameIsStillTheFaultsTime(t *testing.T) {
+	for text, want := range map[string]string{
+		"slow,delay=60s":             "slow=1m0s",
+		"stall,after=50%,for=70s":    "stall=1m10s,after=50%",
+		"drip,for=6s,per-turn=1":     "drip=6s,per-turn=1",
+		"rate-limit,retry-after=30s": "rate-limit=30s",
+		"stall,after=3":              "stall,after=3",
+		"error=503,per-turn=1":       "error=503,per-turn=1",
+	} {
+		if got, err := parseModelFault(text); err != nil || got.String() != want {
+			t.Errorf("%s: got %s, %v", text, got, err)
+		}
+	}
+}
