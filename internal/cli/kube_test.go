@@ -120,6 +120,8 @@ func TestKubeRefusesWhatEveryPodWould(t *testing.T) {
 		"agent_good":       {"--threshold=agent_god: rate>0"},
 		"--name":           {"--name=My Test"},
 		"--proxy":          {"--proxy=http://me:word@127.0.0.1:1"},
+		"pods cannot":      {"--agent-cmd=true"},
+		"a fake model":     {"--url=http://127.0.0.1:1", "--model=http://127.0.0.1:1"},
 		"--image":          {"--image="},
 		"smoke":            {"smok"},
 	} {

@@ -72,6 +72,10 @@ func validate(ctx context.Context, config workload.Config, j *Job) error {
 		const why = "--proxy holds a password, which would be printed in the Job; use a proxy that needs none"
 		return job.BadInput(errors.New(why))
 	}
+	if config.Target.Command.Line != "" || config.Target.HasModel() {
+		const why = "pods cannot share --agent-cmd or a fake model; deploy the agent, and give only its --url"
+		return job.BadInput(errors.New(why))
+	}
 	agent.URL = cmp.Or(agent.URL, "https://the-url-in-the-secret")
 	config.Engine.Shard = result.Shard{Index: 1, Count: j.Shards}
 	first, err := workload.Prepare(ctx, config)
