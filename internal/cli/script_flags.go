@@ -26,11 +26,7 @@ type scriptFlags struct {
 // hideSecretsOf keeps an agent's secrets out of what the script's init code prints. Call it before load.
 func (f *scriptFlags) hideSecretsOf(agent client.Config) {
 	f.masker = new(secret.Masker)
-	f.masker.Add(secret.InHeader(agent.Header)...)
-	f.masker.Add(secret.InURL(agent.Proxy)...)
-	if base, err := client.ParseBase(agent.URL); err == nil {
-		f.masker.Add(secret.InURL(base)...)
-	}
+	f.masker.Add(agent.Secrets()...)
 }
 
 func (f *scriptFlags) add(cmd *cobra.Command) {

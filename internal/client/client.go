@@ -58,9 +58,7 @@ func New(config Config) (*Client, error) {
 		shared: new(sharedPool),
 		dialer: newDialer(config),
 	}
-	config.Masker.Add(secret.InHeader(c.header)...)
-	config.Masker.Add(secret.InURL(base)...)
-	config.Masker.Add(secret.InURL(config.Proxy)...)
+	config.Masker.Add(config.Secrets()...)
 	c.rules = contract.Rules{
 		Limits: config.Limits, Profile: config.Profile, BadAnswer: config.BadAnswer,
 		Redact: config.Masker.Mask, RedactStart: config.Masker.MaskStart,

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -110,4 +111,13 @@ func SameOrigin(a, b *url.URL) bool {
 func public(u *url.URL) string {
 	origin := url.URL{Scheme: u.Scheme, Host: u.Host}
 	return origin.String() + strings.TrimRight(u.EscapedPath(), "/")
+}
+
+// Secrets lists the secrets in the headers, the URL and the proxy's URL.
+func (c Config) Secrets() []string {
+	base, err := ParseBase(c.URL)
+	if err != nil {
+		return append(secret.InHeader(c.Header), secret.InURL(c.Proxy)...)
+	}
+	return slices.Concat(secret.InHeader(agreedHeader(base, c.Header)), secret.InURL(base), secret.InURL(c.Proxy))
 }

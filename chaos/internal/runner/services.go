@@ -91,13 +91,10 @@ func Folder(name string) string {
 	return path.Join("experiments", url.PathEscape(strings.ReplaceAll(name, ".", "_")))
 }
 
-// masker hides the agreed headers and the agent's environment.
+// masker hides the secrets that reach the agent, and the agent's environment.
 func (s *services) masker() *secret.Masker {
 	masker := new(secret.Masker)
-	masker.Add(secret.InHeader(s.Agent.Header)...)
-	if base, err := client.ParseBase(s.Agent.URL); err == nil {
-		masker.Add(secret.InURL(base)...)
-	}
+	masker.Add(s.Agent.Secrets()...)
 	for _, value := range s.Stack.Images.Agent.Env {
 		masker.Add(secret.InValue(value)...)
 	}
