@@ -80,7 +80,7 @@ func turnOfLine(line journal.Turn, limit time.Duration) *turn {
 		start: line.StartedAt, wait: times.TTFB.Duration(), took: times.Total.Duration(),
 		answered: times.TTFB > 0, peer: ipOf(line.Address), connection: line.Connection,
 	}
-	t.late = line.Code == contract.TTFBTimeout || t.wait > limit
+	t.late = line.Code == contract.TTFBTimeout || line.Code == contract.ConnectTimeout || t.wait > limit
 	if !t.answered {
 		t.wait = t.took
 	}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"fptload/fakes/model"
+	"fptload/internal/contract"
+	"fptload/internal/journal"
 	"fptload/internal/link"
 )
 
@@ -212,6 +214,16 @@ func TestWhereTheWaitWent(t *testing.T) {
 	} {
 		if got := divideWait(c.calls, at(0), at(10)); got.most() != c.most || got.failed != c.failed {
 			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestAnEarlierTurnThatCouldNotConnectInTimeWasLate(t *testing.T) {
+	for code, want := range map[contract.Code]bool{contract.ConnectTimeout: true, contract.StreamTruncated: false} {
+		var line journal.Turn
+		line.Code = code
+		if late := turnOfLine(line, time.Second).late; late != want {
+			t.Errorf("%s: late is %v", code, late)
 		}
 	}
 }
