@@ -159,10 +159,10 @@ func (r *run) deliver(ctx context.Context, c chunk) error {
 // repeatOpenText keeps the whole of each open message in the buffer, after the last block,
 // so that a reload can show it however long it is.
 func (r *run) repeatOpenText(ctx context.Context) {
+	r.buffered.Store(0) // first, because a send that fails asks for another repeat
 	for _, e := range r.chunks.openText() {
 		r.send(ctx, e)
 	}
-	r.buffered.Store(0)
 }
 
 // store applies a change, with retries. Applying it twice is harmless (T6).
