@@ -4,21 +4,17 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"fptload/internal/testkit"
 )
 
 // workload is the load that each client plays: Streams users, started a millisecond apart, send Turns turns each.
@@ -59,9 +55,13 @@ func (l workload) playWith(user baseline) error {
 
 // rawSocket is the cheapest possible client. It only looks for the end of the body.
 func rawSocket(l workload) error {
-	conn, err := new(net.Dialer).DialContext(context.Background(), "tcp", strings.TrimPrefix(l.Server, "http://"))
+	scheme, address, _ := strings.Cut(l.Server, "://")
+	conn, err := new(net.Dialer).DialContext(context.Background(), "tcp", address)
 	if err != nil {
 		return err
+	}
+	if scheme == "https" {
+		conn = tls.Client(conn, trustAll)
 	}
 	defer conn.Close()
 	end := []byte("\r\n0\r\n\r\n")
@@ -84,7 +84,10 @@ func rawSocket(l workload) error {
 	return nil
 }
 
-var baselineClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 10_000}}
+// trustAll is what --insecure gives fptload. The server's certificate is self-signed.
+var trustAll = &tls.Config{InsecureSkipVerify: true}
+
+var baselineClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 10_000, TLSClientConfig: trustAll}}
 
 func viaHTTP(consume func(workload, io.Reader) error) baseline {
 	return func(l workload) error {
@@ -133,67 +136,4 @@ func decode(l workload, body io.Reader) error {
 func (l workload) baseline(b *testing.B, name string) func() float64 {
 	arg, _ := json.Marshal(l)
 	return func() float64 { return l.perFrame(measureProcess(b, roleCommand(b, name, string(arg)))) }
-}
-
-// vegeta returns a function that measures Vegeta's CPU a frame, or nil if Vegeta is not installed.
-// The workload must have one turn a user.
-func (l workload) vegeta(b *testing.B) func() float64 {
-	program, err := exec.LookPath("vegeta")
-	if err != nil {
-		b.Log("vegeta is not installed")
-		return nil
-	}
-	return func() float64 {
-		results := filepath.Join(b.TempDir(), "results")
-		attack := exec.CommandContext(b.Context(), program, "attack",
-			"-rate=1000", fmt.Sprintf("-duration=%dms", l.Streams), "-max-body=0", "-output="+results)
-		attack.Stdin = strings.NewReader("POST " + l.Stream.at(l.Server) + "/runs\n")
-		used := measureProcess(b, attack)
-
-		printed := measureProcess(b, exec.CommandContext(b.Context(), program, "report", "-type=json", results))
-		var report struct{ Requests, Success float64 }
-		if err := json.Unmarshal(printed.stdout, &report); err != nil || report.Success != 1 {
-			b.Fatalf("vegeta: %+v, %v", report, err)
-		}
-		return l.perFrame(used) * float64(l.Streams) / report.Requests
-	}
-}
-
-const locustFile = `import json
-import gevent
-from locust import HttpUser, task
-
-ended = 0
-
-class Chat(HttpUser):
-    @task
-    def turn(self):
-        global ended
-        reply = self.client.post("/runs", data=%q.encode(), stream=True)
-        lines = reply.iter_lines(chunk_size=None)
-        frames = [json.loads(line[6:])["type"] for line in lines if line.startswith(b"data: ")]
-        ended += len(frames) == %d
-        if ended == %d:
-            print("whole", flush=True)
-            gevent.spawn(self.environment.runner.quit)
-        gevent.sleep(3600)
-`
-
-// locust returns a function that measures Locust's CPU a frame. The workload must have one turn a user.
-func (l workload) locust(b *testing.B) func() float64 {
-	program := testkit.Need(b, "locust")
-	file := filepath.Join(b.TempDir(), "chat.py")
-	source := fmt.Appendf(nil, locustFile, requestBody, l.Stream.Frames, l.Streams)
-	if err := os.WriteFile(file, source, 0o600); err != nil {
-		b.Fatal(err)
-	}
-	return func() float64 {
-		cmd := exec.CommandContext(b.Context(), program, "-f", file, "--headless", "--only-summary", "--run-time=3m",
-			"--host="+l.Stream.at(l.Server), fmt.Sprint("--users=", l.Streams), "--spawn-rate=1000")
-		used := measureProcess(b, cmd)
-		if !bytes.Contains(used.stdout, []byte("whole")) {
-			b.Fatal("locust did not get every turn whole")
-		}
-		return l.perFrame(used)
-	}
 }

@@ -29,12 +29,12 @@ func (l workload) ours(b *testing.B, args ...string) func() float64 {
 
 // firehose is a few streams whose frames come as fast as the client reads them.
 func firehose(server, text string) workload {
-	return workload{Server: server, Stream: stream{Text: text, Frames: 10_000}, Streams: 32, Turns: pick(30, 60)}
+	return workload{Server: server, Stream: stream{Text: text, Frames: 10_000}, Streams: 32, Turns: 60}
 }
 
 // paced is many streams of ten frames a second, which is how real agents answer.
 func paced(server string) workload {
-	answer := stream{Text: "plain", Frames: pick(50, 100), Every: 100 * time.Millisecond}
+	answer := stream{Text: "plain", Frames: 100, Every: 100 * time.Millisecond}
 	return workload{Server: server, Stream: answer, Streams: 2000, Turns: 1}
 }
 
@@ -49,7 +49,7 @@ func BenchmarkFirehose(b *testing.B) {
 	for _, c := range []struct {
 		text  string
 		times float64
-	}{{"plain", 10}, {"escaped", 7}, {"ids", 5}} {
+	}{{"plain", 10}, {"escaped", 7}, {"ids", 10}} {
 		b.Run(c.text, func(b *testing.B) {
 			l := firehose(server, c.text)
 			goal := atLeast("plain Go's CPU over ours", c.times, cpuMargin)
@@ -58,33 +58,46 @@ func BenchmarkFirehose(b *testing.B) {
 	}
 }
 
+// BenchmarkPaced has targets that we are known to miss.
 func BenchmarkPaced(b *testing.B) {
-	l := paced(startServer(b, "http"))
-	goal := atMost("our CPU over that of net/http discarding", 1.1, cpuMargin)
-	requireRatio(b, goal, l.ours(b), l.baseline(b, "discarding"))
+	for _, c := range []struct {
+		protocol string
+		share    float64
+	}{{"http", 0.75}, {"tls", 0.85}} {
+		b.Run(c.protocol, func(b *testing.B) {
+			l := paced(startServer(b, c.protocol))
+			goal := atMost("our CPU over that of net/http discarding", c.share, knownMissMargin)
+			requireRatio(b, goal, l.ours(b), l.baseline(b, "discarding"))
+			if wrk := l.wrk(b); wrk != nil {
+				b.Logf("wrk, the fastest peer: %.3g µs a frame", wrk())
+			}
+		})
+	}
 }
 
-// BenchmarkLocust has a target that we are known to miss. Its wide margin is not for noise alone:
-// it lets the miss show in the output, and still fails if we get slower.
 func BenchmarkLocust(b *testing.B) {
 	onlyWhenFull(b)
-	const knownMissMargin = 0.2
 	l := paced(startServer(b, "http"))
-	requireRatio(b, atLeast("Locust's CPU over ours", 2.5, knownMissMargin), l.locust(b), l.ours(b))
+	requireRatio(b, atLeast("Locust's CPU over ours", 2.5, cpuMargin), l.locust(b), l.ours(b))
 }
 
 // BenchmarkOtherClients has no target. It shows where we stand among the baselines.
 func BenchmarkOtherClients(b *testing.B) {
 	onlyWhenFull(b)
+	clients := map[string]func() float64{}
+	for _, protocol := range []string{"http", "tls"} {
+		l := paced(startServer(b, protocol))
+		peers := map[string]func() float64{"fptload": l.ours(b), "wrk": l.wrk(b), "vegeta": l.vegeta(b)}
+		for name := range baselines {
+			peers[name] = l.baseline(b, name)
+		}
+		for name, measure := range peers {
+			if measure != nil {
+				clients["paced "+protocol+", "+name] = measure
+			}
+		}
+	}
 	server := startServer(b, "http")
-	l := paced(server)
-	clients := map[string]func() float64{"paced, fptload": l.ours(b)}
-	for name := range baselines {
-		clients["paced, "+name] = l.baseline(b, name)
-	}
-	if vegeta := l.vegeta(b); vegeta != nil {
-		clients["paced, vegeta"] = vegeta
-	}
 	for _, text := range []string{"plain", "escaped", "ids"} {
 		for _, name := range []string{"raw-socket", "discarding"} {
 			clients["firehose of "+text+", "+name] = firehose(server, text).baseline(b, name)
@@ -109,7 +122,7 @@ func http2Flag(protocol string) string { return fmt.Sprint("--http2=", protocol 
 
 // logMedians measures each client once in every round, so that a noisy minute affects them all.
 func logMedians(b *testing.B, clients map[string]func() float64) {
-	const rounds = 5
+	const rounds = 3
 	samples := map[string][]float64{}
 	for range rounds {
 		for name, measure := range clients {
@@ -117,7 +130,6 @@ func logMedians(b *testing.B, clients map[string]func() float64) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(samples)) {
-		slices.Sort(samples[name])
-		b.Logf("%s: %.3g µs a frame", name, samples[name][rounds/2])
+		b.Logf("%s: %.3g µs a frame", name, median(samples[name]))
 	}
 }

@@ -113,14 +113,22 @@ func measureProcess(b *testing.B, cmd *exec.Cmd) (used usage) {
 // status, because one pause of a busy machine can make a run's result unknown.
 func fptload(b *testing.B, url string, args ...string) (usage, *result.Run) {
 	b.Helper()
-	args = append([]string{"run", "--json", "--exit-zero", "--insecure", "--url", url}, args...)
-	used := measureProcess(b, testkit.Command(b, args...))
+	return measureRun(b, runCommand(b, url, args...))
+}
+
+func runCommand(b *testing.B, url string, args ...string) *exec.Cmd {
+	return testkit.Command(b, append([]string{"run", "--json", "--exit-zero", "--insecure", "--url", url}, args...)...)
+}
+
+func measureRun(b *testing.B, cmd *exec.Cmd) (usage, *result.Run) {
+	b.Helper()
+	used := measureProcess(b, cmd)
 	run, err := result.Parse("stdout", string(used.stdout))
 	if err != nil {
 		b.Fatal(err)
 	}
 	if bad := run.BadTurns(); len(bad) > 0 || run.Turns.Good == 0 {
-		b.Fatalf("%v: %d turns were good, and these were not: %v", args, run.Turns.Good, bad)
+		b.Fatalf("%v: %d turns were good, and these were not: %v", cmd.Args, run.Turns.Good, bad)
 	}
 	return used, run
 }

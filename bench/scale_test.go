@@ -3,7 +3,6 @@ package bench
 import (
 	"fmt"
 	"math"
-	"net/http"
 	"testing"
 	"time"
 
@@ -32,9 +31,18 @@ func streamMemory(b *testing.B, server, protocol, ramp, duration string) float64
 }
 
 func BenchmarkMemory(b *testing.B) {
-	server := startServer(b, "http")
-	require(b, atMost("KiB a stream", 20, memoryMargin), func() float64 {
-		return streamMemory(b, server, "http", "6s", "6500ms")
+	b.Run("http", func(b *testing.B) {
+		server := startServer(b, "http")
+		require(b, atMost("KiB a stream", 17, memoryMargin), func() float64 {
+			return streamMemory(b, server, "http", "6s", "6500ms")
+		})
+	})
+	// The ramp is slower, to leave time for the handshakes.
+	b.Run("tls", func(b *testing.B) {
+		server := startServer(b, "tls")
+		require(b, atMost("KiB a stream", 24, memoryMargin), func() float64 {
+			return streamMemory(b, server, "tls", "20s", "25s")
+		})
 	})
 }
 
@@ -46,38 +54,10 @@ func BenchmarkMemoryAfterTenTurns(b *testing.B) {
 	})
 }
 
-// BenchmarkMemoryWithTLS has no target. Its ramp is slower, to leave time for the handshakes.
-func BenchmarkMemoryWithTLS(b *testing.B) {
+// BenchmarkMemoryWithHTTP2 has no target.
+func BenchmarkMemoryWithHTTP2(b *testing.B) {
 	onlyWhenFull(b)
-	for _, protocol := range []string{"tls", "http2"} {
-		b.Logf("%s: %.3g KiB a stream", protocol, streamMemory(b, startServer(b, protocol), protocol, "20s", "25s"))
-	}
-}
-
-// BenchmarkTTFBAccuracy compares our median with the one that the server measures,
-// from reading a request to writing its first frame.
-func BenchmarkTTFBAccuracy(b *testing.B) {
-	require(b, atMost("ms between our median TTFB and the server's", 2, noMargin), func() float64 {
-		l := paced(startServer(b, "http"))
-		l.Stream.Delay = 200 * time.Millisecond
-		_, run := fptload(b, l.Stream.at(l.Server),
-			"--vus", "2000", "--ramp-up", pick("4s", "10s"), "--duration", pick("5s", "25s"))
-		ours := run.Metrics[result.TTFB].Percentile(50)
-		return math.Abs(ours - serverMedianMillis(b, l.Server))
-	})
-}
-
-func serverMedianMillis(b *testing.B, server string) float64 {
-	reply, err := http.Get(server + "/median-delay")
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer reply.Body.Close()
-	var delay time.Duration
-	if _, err := fmt.Fscanf(reply.Body, "%d", &delay); err != nil {
-		b.Fatal(err)
-	}
-	return delay.Seconds() * 1000
+	b.Logf("%.3g KiB a stream", streamMemory(b, startServer(b, "http2"), "http2", "20s", "25s"))
 }
 
 // BenchmarkTenTimes checks that a run ten times as long costs no more for each turn, and no more memory.

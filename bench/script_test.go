@@ -21,9 +21,9 @@ export default function () {
 }
 `
 
-func scriptFile(b *testing.B) string {
+func scriptFile(b *testing.B, source string) string {
 	path := filepath.Join(b.TempDir(), "script.js")
-	if err := os.WriteFile(path, []byte(scriptSource), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte(source), 0o600); err != nil {
 		b.Fatal(err)
 	}
 	return path
@@ -35,7 +35,7 @@ func BenchmarkScriptMemory(b *testing.B) {
 	const users = 5000
 	agent := testkit.Fake(b, "agent", "--think", "2s", "--token-rate", "5")
 	require(b, atMost("KiB a scripted user", 200, memoryMargin), func() float64 {
-		used, run := fptload(b, agent, scriptFile(b),
+		used, run := fptload(b, agent, scriptFile(b, scriptSource),
 			"--vus", strconv.Itoa(users), "--ramp-up", "5s", "--duration", pick("10s", "30s"))
 		return kibPerStream(used.peakKiB, run, users)
 	})
@@ -51,5 +51,6 @@ func BenchmarkScriptCPU(b *testing.B) {
 			return float64(used.cpu.Microseconds()) / float64(run.Frames)
 		}
 	}
-	requireRatio(b, atMost("a script's CPU over that of flags", 1.2, cpuMargin), perFrame(scriptFile(b)), perFrame())
+	goal := atMost("a script's CPU over that of flags", 1.2, cpuMargin)
+	requireRatio(b, goal, perFrame(scriptFile(b, scriptSource)), perFrame())
 }

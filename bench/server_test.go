@@ -71,9 +71,7 @@ type script struct {
 type streamServer struct {
 	chunked bool // each frame is an HTTP chunk of its own, as from an agent that flushes after each
 	scripts sync.Map
-
-	mu     sync.Mutex
-	delays []time.Duration // from reading a request to writing its first frame
+	counter *counter
 }
 
 func (s *streamServer) script(path string) *script {
@@ -100,20 +98,21 @@ func (s *streamServer) script(path string) *script {
 }
 
 func (s *streamServer) play(r *http.Request, write func([]byte) error) error {
-	_, _ = io.Copy(io.Discard, r.Body) // a broken connection fails the write too
+	body, _ := io.ReadAll(r.Body) // a broken connection fails the write too
 	read := time.Now()
 	script := s.script(r.URL.Path)
+	s.counter.begin()
+	defer s.counter.end()
 	for i, data := range script.writes {
 		time.Sleep(time.Until(read.Add(script.Delay + time.Duration(i)*script.Every)))
 		if i == 0 && script.Delay > 0 {
-			s.mu.Lock()
-			s.delays = append(s.delays, time.Since(read))
-			s.mu.Unlock()
+			s.counter.firstFrame(body, read)
 		}
 		if err := write(data); err != nil {
 			return err
 		}
 	}
+	s.counter.sent(script.Frames)
 	return nil
 }
 
@@ -129,11 +128,8 @@ func (s *streamServer) serveConn(conn net.Conn) {
 		if err != nil {
 			return
 		}
-		if r.URL.Path == "/median-delay" {
-			s.mu.Lock()
-			slices.Sort(s.delays)
-			fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\n\r\n%d", s.delays[len(s.delays)/2])
-			s.mu.Unlock()
+		if r.URL.Path == tallyPath {
+			fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\n\r\n%s", s.counter.encode())
 			return
 		}
 		unsent := net.Buffers{[]byte(streamHead)} // the head goes out with the first frame
@@ -142,13 +138,17 @@ func (s *streamServer) serveConn(conn net.Conn) {
 			_, err := unsent.WriteTo(conn)
 			return err
 		})
-		if err != nil {
+		if err != nil || r.Close {
 			return
 		}
 	}
 }
 
 func (s *streamServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == tallyPath {
+		_, _ = w.Write(s.counter.encode())
+		return
+	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	_ = s.play(r, func(data []byte) error { // the client sees a failure
 		_, _ = w.Write(data)
@@ -158,7 +158,7 @@ func (s *streamServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // serveStreams prints its URL, and serves "http", "tls" or "http2" until it is killed.
 func serveStreams(protocol string) error {
-	secure := httptest.NewUnstartedServer(new(streamServer))
+	secure := httptest.NewUnstartedServer(&streamServer{counter: new(counter)})
 	secure.EnableHTTP2 = true
 	secure.StartTLS()
 	ln, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -171,7 +171,7 @@ func serveStreams(protocol string) error {
 		"http2": secure.URL,
 	}
 	fmt.Println(urls[protocol])
-	s := &streamServer{chunked: true}
+	s := &streamServer{chunked: true, counter: new(counter)}
 	for {
 		conn, err := ln.Accept()
 		if err != nil {
