@@ -34,6 +34,17 @@ func (c *arrivalClock) start(fd int) {
 	c.drift = wallDrift(time.Now())
 }
 
+// keepStamping returns a socket that only asks for timestamps, or -1. The kernel stamps packets while any
+// socket asks. To start and to stop it patches its own code, which should not happen at each connection.
+func keepStamping() int {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return -1
+	}
+	new(arrivalClock).start(fd)
+	return fd
+}
+
 // timestampMessage is the control message that SO_TIMESTAMPNS adds to a read.
 type timestampMessage struct {
 	unix.Cmsghdr

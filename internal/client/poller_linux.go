@@ -18,6 +18,8 @@ const (
 	// Times come from the kernel, so the wait is not in them.
 	crowd = 256
 	tick  = 4 * time.Millisecond
+	// linger is how long the poller outlives its last socket. Making a new one costs as much as a whole turn.
+	linger = 100 * time.Millisecond
 
 	// readEvents are edge-triggered: each arrival is reported once.
 	readEvents = unix.EPOLLIN | unix.EPOLLPRI | unix.EPOLLRDHUP | unix.EPOLLET
@@ -33,12 +35,14 @@ type poller struct {
 	set     int
 	bell    *os.File
 	bellRaw syscall.RawConn
+	stamped int             // from keepStamping
+	ending  *time.Timer     // runs endIfUnused
 	sockets []*polledSocket // by file descriptor
 	count   int
 	events  [256]unix.EpollEvent
 }
 
-// polling holds the poller that all clients share, which exists only while it has sockets.
+// polling holds the poller that all clients share, which exists only while it is needed.
 // The mutex also guards each poller's sockets and count.
 var polling struct {
 	sync.Mutex
@@ -55,12 +59,12 @@ func watch(s *polledSocket) error {
 		if p, err = newPoller(); err != nil {
 			return err
 		}
+		polling.current = p
+		p.ending = time.AfterFunc(linger, p.endIfUnused)
+		go p.run()
 	}
 	err := unix.EpollCtl(p.set, unix.EPOLL_CTL_ADD, s.fd, &unix.EpollEvent{Events: readEvents, Fd: int32(s.fd)})
 	if err != nil {
-		if p.count == 0 {
-			p.release()
-		}
 		return err
 	}
 	if missing := s.fd + 1 - len(p.sockets); missing > 0 {
@@ -69,10 +73,6 @@ func watch(s *polledSocket) error {
 	p.sockets[s.fd] = s
 	p.count++
 	s.poller = p
-	if polling.current == nil {
-		polling.current = p
-		go p.run()
-	}
 	return nil
 }
 
@@ -82,17 +82,25 @@ func (p *poller) watchWrites(fd int) error {
 	return unix.EpollCtl(p.set, unix.EPOLL_CTL_MOD, fd, &both)
 }
 
-// forget removes a socket that is about to be closed. With the last one, the poller ends.
+// forget removes a socket that is about to be closed.
 func (p *poller) forget(fd int) {
 	polling.Lock()
+	defer polling.Unlock()
 	p.sockets[fd] = nil
 	p.count--
-	last := p.count == 0
-	if last {
+	if p.count == 0 {
+		p.ending.Reset(linger)
+	}
+}
+
+func (p *poller) endIfUnused() {
+	polling.Lock()
+	unused := p.count == 0 && polling.current == p
+	if unused {
 		polling.current = nil
 	}
 	polling.Unlock()
-	if last {
+	if unused {
 		_ = p.bell.Close() // it waits for wakeReaders, which needs the lock
 	}
 }
@@ -108,7 +116,7 @@ func newPoller() (*poller, error) {
 		return nil, err
 	}
 	_ = unix.SetNonblock(bell, true) // so that NewFile gives it to Go's poller; checked below
-	p := &poller{set: set, bell: os.NewFile(uintptr(bell), "epoll")}
+	p := &poller{set: set, stamped: keepStamping(), bell: os.NewFile(uintptr(bell), "epoll")}
 	p.bellRaw, _ = p.bell.SyscallConn()       // fails only for a nil file
 	err = p.bell.SetReadDeadline(time.Time{}) // fails unless Go's poller has taken it
 	if err == nil {
@@ -124,6 +132,7 @@ func newPoller() (*poller, error) {
 func (p *poller) release() {
 	_ = p.bell.Close()
 	_ = unix.Close(p.set)
+	_ = unix.Close(p.stamped)
 }
 
 // run ends when the bell is closed.
