@@ -46,8 +46,9 @@ func BenchmarkMostStreams(b *testing.B) {
 	if runtime.GOOS != "linux" {
 		b.Skip("only Linux has several loopback addresses by default")
 	}
-	const wanted, otherFiles, startsPerSecond = 50_000, 100, 500
-	for _, protocol := range []string{"tls", "http2"} {
+	const wanted, otherFiles = 50_000, 100
+	// On HTTP/1.1 each start is a handshake. More of those would fill two cores, with the server's share.
+	for protocol, startsPerSecond := range map[string]int64{"tls": 300, "http2": 500} {
 		b.Run(protocol, func(b *testing.B) {
 			server := startServer(b, protocol)
 			streams := int64(wanted)
