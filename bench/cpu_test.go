@@ -58,15 +58,16 @@ func BenchmarkFirehose(b *testing.B) {
 	}
 }
 
-// BenchmarkPaced has targets that we are known to miss.
+// BenchmarkPaced has targets that we are known to miss. Its margins are not for noise alone: they let
+// the miss show in the output, and still fail if we cost as much as the discarding client.
 func BenchmarkPaced(b *testing.B) {
 	for _, c := range []struct {
-		protocol string
-		share    float64
-	}{{"http", 0.75}, {"tls", 0.85}} {
+		protocol      string
+		share, margin float64
+	}{{"http", 0.75, 0.25}, {"tls", 0.85, 0.15}} {
 		b.Run(c.protocol, func(b *testing.B) {
 			l := paced(startServer(b, c.protocol))
-			goal := atMost("our CPU over that of net/http discarding", c.share, knownMissMargin)
+			goal := atMost("our CPU over that of net/http discarding", c.share, c.margin)
 			requireRatio(b, goal, l.ours(b), l.baseline(b, "discarding"))
 			if wrk := l.wrk(b); wrk != nil {
 				b.Logf("wrk, the fastest peer: %.3g µs a frame", wrk())

@@ -14,8 +14,6 @@ const (
 	cpuMargin    = 0.10
 	memoryMargin = 0.05
 	noMargin     = 0
-	// knownMissMargin is not for noise alone. It lets a miss show in the output, and still fails if we get slower.
-	knownMissMargin = 0.25
 )
 
 // maxRounds is how many rounds a figure gets before a miss is believed.
