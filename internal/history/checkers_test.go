@@ -232,6 +232,13 @@ var checkers = map[string]cases{
 		{"unknown", story(start(1).watched().until(600).typed(599, 7, FitStart), read(Succeeded, 1))},
 		{"came all at once", story(start(1).watched().until(600).typed(599, 7, FitStart), read(Succeeded, 1),
 			finished("success", 200, 590))},
+		// A burst that was read slowly, a stream that is late but keeps its pace, and one that catches up.
+		{"came all at once", story(start(1).watched().until(700).typed(600, 7, FitStart), read(Succeeded, 1),
+			finished("success", 200, 590))},
+		{"pass", story(start(1).watched().until(990).typed(600, 7, FitStart), read(Succeeded, 1),
+			finished("success", 200, 590))},
+		{"pass", story(start(1).watched().until(600).typed(500, 7, FitStart), read(Succeeded, 1),
+			finished("success", 200, 590))},
 		{"unknown", story(start(1).watched().until(600).typed(599, 7, FitStart), read(Succeeded, 1),
 			finished("success", 200, 590)).withPause(100, 598)},
 		{"only after a reconnection", story(start().watched().closed(), follow(0, 1), read(Succeeded, 1))},

@@ -14,7 +14,7 @@ const (
 	DefaultMaxLag Millis = 3000
 	// A block that the agent wrote for longWrite or more must not reach the browser all at once.
 	longWrite Millis = 250
-	// Without the agent's times, deltas that came over shortestSpread or more were not sent all at once.
+	// Deltas that came over less than shortestSpread were sent all at once.
 	shortestSpread Millis = 30
 	// manyDeltas make a block long enough to show whether its text was held back.
 	manyDeltas = 8
@@ -194,24 +194,28 @@ func textArrivesLive(run *run, r *record) verdict {
 		return held(false)
 	}
 	wrote := Millis(-1) // not known
+	spread := e.At - e.firstShown()
+	piecemeal := spread >= shortestSpread
 	for _, s := range r.sentBlocks(run) {
 		if s.Seq == block.Seq && s.end > 0 {
 			wrote = s.end - s.first
+			// A busy browser reads even a burst slowly. So text that began to come only after the agent
+			// had written it all must also have kept about the agent's pace.
+			piecemeal = piecemeal && (e.firstShown() < s.end || spread >= wrote/2)
 		}
 	}
 	closed := slices.IndexFunc(r.streams, func(op *Op) bool { return op.Quiet && op.Start < cmp.Or(e.At, last.End) })
-	spread := e.At - e.firstShown()
 	holes := e.Deltas != nil && e.Deltas.Fit == FitHoles
 	switch {
-	case spread >= shortestSpread && !holes && !op.Quiet:
+	case piecemeal && !holes && !op.Quiet:
 		return held(true)
 	case run.pausedDuring(start.Start, cmp.Or(e.At, last.End)):
 		return held(false)
 	case holes:
 		return broken(fmt.Sprintf("deltas were missing from the middle of block %d", block.Seq), op)
-	case spread >= shortestSpread && op.Quiet && block.Seq == last.Stored.LastSeq():
+	case piecemeal && op.Quiet && block.Seq == last.Stored.LastSeq():
 		return broken("the stream brought the last block, and no final event", op)
-	case spread >= shortestSpread:
+	case piecemeal:
 		return held(true)
 	case closed >= 0:
 		what := fmt.Sprintf("the stream stopped without block %d, whose text came only after a reconnection", block.Seq)
