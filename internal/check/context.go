@@ -83,9 +83,9 @@ func branches(p *prober) outcome {
 	return p.checkSeparate("a thread and its branch", fix, &thread{id: threadID}, branch)
 }
 
-// refusesHistory reports whether a fork's first turn went wrong because of its history, and if so
-// gives the failure. To rule out the fork's id, it sends the turn again on a sibling with no history.
-func (p *prober) refusesHistory(fork *thread) (outcome, bool) {
+// refusesFork reports whether a fork's first turn went wrong, and if so gives the failure. To tell
+// whether its history or its id is the cause, it sends the turn again on a sibling with no history.
+func (p *prober) refusesFork(fork *thread, idFix string) (outcome, bool) {
 	const fix = `accept "history", a list of {role, content}, which comes whenever a user edits a turn; ` +
 		"you may ignore it"
 	if fork.history == nil {
@@ -98,7 +98,10 @@ func (p *prober) refusesHistory(fork *thread) (outcome, bool) {
 	threadID, _, _ := strings.Cut(fork.id, ":")
 	sibling := &thread{id: threadID + ":" + client.NewThreadID()}
 	p.tell(sibling)
-	return served, p.judgeAccepted(sibling.told, "a fork", fix).Status == result.Pass
+	if p.judgeAccepted(sibling.told, "a fork", idFix).Status == result.Pass {
+		return served, true
+	}
+	return p.judgeAccepted(fork.told, fmt.Sprintf("threadId %q", fork.id), idFix), true
 }
 
 // bigIDs checks that the agent does not read thread ids as floats (Q2).
@@ -116,7 +119,7 @@ func bigIDs(p *prober) outcome {
 func (p *prober) checkSeparate(what, fix string, threads ...*thread) outcome {
 	for _, t := range threads {
 		p.tell(t)
-		if failure, refused := p.refusesHistory(t); refused {
+		if failure, refused := p.refusesFork(t, fix); refused {
 			return failure
 		}
 		if t.told.refused() {

@@ -230,6 +230,26 @@ func TestAgentsThatTheFakeDoesNotPlay(t *testing.T) {
 	}
 }
 
+func TestAFaultyForkFailsWithinTheTurnsAnnounced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var sent atomic.Int64
+		c := connect(t, scripted(func(w http.ResponseWriter, req contract.Request) string {
+			sent.Add(1)
+			if strings.Contains(req.ThreadID, ":") {
+				fmt.Fprint(w, "data: {not json\n\n")
+			}
+			return "hello"
+		}))
+		opts := only(Defaults(), "branches")
+		r := Run(t.Context(), c, opts)
+		r.Checks = r.Checks[1:]
+		expect(t, r, "fail", "branches")
+		if said := Turns(c.Config(), false, opts); int(sent.Load()) > said {
+			t.Errorf("it said %d turns and sent %d", said, sent.Load())
+		}
+	})
+}
+
 // sending is an agent that sends these frames before its answer.
 func sending(frames ...string) scripted {
 	return func(w http.ResponseWriter, _ contract.Request) string {
