@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alicebob/miniredis/v2"
+	"github.com/alicebob/miniredis/v2/server"
 	"golang.org/x/sync/errgroup"
 
 	"fptload/fakes/console"
@@ -125,6 +127,34 @@ func TestSilentRedisIsNotADeadDriver(t *testing.T) {
 		return err == nil && stored.AliveAt.Sub(cut) > 3*time.Second
 	})
 	link.close()
+}
+
+// The console takes Redis for lost after one error. So it cannot repeat the open text at once,
+// and must do so with the first delta after Redis is back.
+func TestADeltaThatRedisRefusedStillArrives(t *testing.T) {
+	t.Parallel()
+	redis := miniredis.RunT(t)
+	var refused, probed atomic.Bool
+	redis.Server().SetPreHook(func(peer *server.Peer, command string, args ...string) bool {
+		if refused.Load() && strings.EqualFold(command, "PING") {
+			probed.Store(true)
+		}
+		if strings.Contains(strings.Join(args, " "), "two,") && refused.CompareAndSwap(false, true) {
+			peer.WriteError("OOM command not allowed")
+			return true
+		}
+		return false
+	})
+	storage := func(*testing.T) (string, string) {
+		return filepath.Join(t.TempDir(), "console.db"), "redis://" + redis.Addr()
+	}
+	w := newWorld(t, storage)
+	stream, run := w.hello()
+	run.send(content("m", "one,"), content("m", "two,"))
+	eventually(t, "the console probes the Redis that it lost", probed.Load)
+	eventually(t, "ready again", func() bool { return w.do("GET /ready", "").status == 200 })
+	run.send(content("m", "three"))
+	stream.expectOpenText("one,two,three")
 }
 
 func TestInstancesMigrateTogether(t *testing.T) {
