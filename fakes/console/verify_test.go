@@ -141,6 +141,10 @@ func TestEveryBugIsCaught(t *testing.T) {
 			if bug.CaughtBy == history.CheckLag {
 				run.MaxLag = time.Second
 			}
+			if bug.Name == "send-before-store" {
+				// It shows only between two blocks. A busy console that has fallen behind the agent leaves no such gap.
+				run.Behavior = "stall=4s"
+			}
 			if c := visit(t, run)[bug.CaughtBy]; c.Status != result.Fail {
 				t.Errorf("%s gave %v: %s", bug.CaughtBy, c.Status, c.Detail)
 			}
