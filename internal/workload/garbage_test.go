@@ -7,12 +7,9 @@ import (
 
 // percentAt is the growth allowed to a heap that has taken perSecondMiB for the last two seconds.
 func percentAt(liveMiB, perSecondMiB uint64) int {
-	before := heap{at: time.Now(), allocated: 1 << 30}
-	return gcPercent(before, heap{
-		at:        before.at.Add(2 * time.Second),
-		live:      liveMiB << 20,
-		allocated: before.allocated + 2*perSecondMiB<<20,
-	})
+	start := time.Now()
+	rate := fillRate{}.next(start, 1<<30).next(start.Add(2*time.Second), 1<<30+2*perSecondMiB<<20)
+	return gcPercent(liveMiB<<20, rate)
 }
 
 func TestASmallHeapMayGrowMoreThanALargeOne(t *testing.T) {
@@ -32,8 +29,19 @@ func TestAHeapThatFillsFastMayGrowMoreUpToGosDefault(t *testing.T) {
 }
 
 func TestTheFirstPaceNeedsNoTimeToHavePassed(t *testing.T) {
-	start := heap{at: time.Now(), live: 64 << 20}
-	if got := gcPercent(start, start); got != 25 {
+	first := fillRate{}.next(time.Now(), 1<<30)
+	if got := gcPercent(64<<20, first); got != 25 {
 		t.Errorf("%d%%, want 25%%", got)
+	}
+}
+
+func TestOneShortBurstDoesNotLetTheHeapGrowMore(t *testing.T) {
+	start := time.Now()
+	rate := fillRate{}.next(start, 0)
+	for _, since := range []time.Duration{50 * time.Millisecond, time.Second} {
+		rate = rate.next(start.Add(since), 16<<20)
+		if got := gcPercent(200<<20, rate); got != 15 {
+			t.Errorf("after %v: %d%%, want 15%%", since, got)
+		}
 	}
 }
