@@ -101,6 +101,17 @@ func TestEachExperimentFailsWhenItsExpectationIsWrong(t *testing.T) {
 	})
 }
 
+// An agent that sends only text is correct, but gives a browser nothing to do between blocks.
+func TestNoExperimentOnTheAgentNeedsAnswersOfSeveralBlocks(t *testing.T) {
+	for _, e := range catalogue(t) {
+		for _, id := range []string{"blocks-none-lost", "stored-before-sent"} {
+			if e.TestsAgent() && slices.Contains(e.Expect.Held, id) {
+				t.Errorf("%s requires %s", e.Name, id)
+			}
+		}
+	}
+}
+
 func TestTheCatalogueUsesEveryFault(t *testing.T) {
 	unused := append(fault.Names(), stack.HostFaults()...)
 	for _, e := range catalogue(t) {

@@ -12,4 +12,4 @@ recovery: 8s
 expect:
   breaker: trips
   recovery: 4s
-  held: [stored-before-sent, legal-states, end-state-stays]
+  held: [legal-states, end-state-stays]

@@ -317,6 +317,29 @@ func TestWhatARunLackedIsSkippedWithAdvice(t *testing.T) {
 	}
 }
 
+func TestAnswersOfOneBlockProveNothingBetweenBlocksAndSaySo(t *testing.T) {
+	oneBlock := []Op{start(), read(Running), follow(0, 1).ends("done", ""), read(Succeeded, 1)}
+	twoBlocks := slices.Concat(oneBlock, []Op{read(Succeeded, 1, 2).second()})
+	for name, c := range map[string]struct {
+		ops       []Op
+		fakeAgent bool
+		advice    string
+	}{
+		"plain text":        {ops: oneBlock, advice: "each answer was one block"},
+		"the fake agent":    {ops: oneBlock, fakeAgent: true, advice: "try a longer"},
+		"one longer answer": {ops: twoBlocks, advice: "try a longer"},
+		"no turn succeeded": {ops: []Op{start(), read(TurnFailed, 1)}, advice: "try a longer"},
+	} {
+		h := story(c.ops...)
+		h.Setup.Agent = c.fakeAgent
+		for _, id := range []string{"blocks-none-lost", "stored-before-sent"} {
+			if got, _ := judge(h, id); got.Status != result.Unknown || !strings.Contains(got.Detail, c.advice) {
+				t.Errorf("%s: want unknown with %q, got %+v", name, c.advice, got)
+			}
+		}
+	}
+}
+
 func TestATurnWithNoIdKeepsItsStart(t *testing.T) {
 	turns := story(unnamed.on(1), read(lost, 1).at(4000)).Turns()
 	want := Turn{

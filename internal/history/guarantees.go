@@ -14,6 +14,9 @@ type guarantee struct {
 	requires []need
 	// needs are what makes a run test the guarantee. A run that lacks them may still happen to.
 	needs []need
+	// betweenBlocks says that only a request between two blocks of an answer tests the guarantee.
+	// Without such answers it is unknown, not skipped: a console with a broken replay must not pass.
+	betweenBlocks bool
 	// tolerated is the share of turns that may miss a guarantee of timing, since machines are noisy.
 	tolerated float64
 }
@@ -42,13 +45,13 @@ var guarantees = []guarantee{
 	{id: "blocks-once", rule: "T6, T9: no block is stored or shown twice",
 		check: blocksOnce, needs: []need{resumes}},
 	{id: "blocks-none-lost", rule: "T9: a stream brings every block after its cursor",
-		check: blocksNoneLost, needs: []need{resumes}},
+		check: blocksNoneLost, needs: []need{resumes}, betweenBlocks: true},
 	{id: "blocks-match-storage", rule: "T4: a block is shown as it is stored",
 		check: blocksMatchStorage, needs: []need{follows}},
 	{id: "blocks-match-agent", rule: "T4: the stored blocks are what the agent sent",
 		check: blocksMatchAgent, needs: []need{fakeAgent, runIDs}},
 	{id: "stored-before-sent", rule: "T2, T4: whatever a browser has seen is stored",
-		check: storedBeforeSent, needs: []need{actions(Drop, Reload)}},
+		check: storedBeforeSent, needs: []need{actions(Drop, Reload)}, betweenBlocks: true},
 	{id: "streams-end", rule: "T9: the stream of a finished turn ends with its final status",
 		check: streamsEnd, needs: []need{actions(Dawdle)}},
 	{id: "agent-ran-once", rule: "T9: the agent is sent each run once",

@@ -13,6 +13,8 @@ type run struct {
 	missing   map[Kind]bool    // optional routes that never answered, and said that they do not exist
 	outages   map[int][]Millis // by console, in order
 	sawDeltas bool
+	// mostBlocks is the size of the longest answer that succeeded.
+	mostBlocks int
 	// agentAhead is the agent's clock minus ours.
 	agentAhead Millis
 }
@@ -32,6 +34,9 @@ func newRun(h History) *run {
 		}
 		if op.Stored != nil {
 			runIDs.note(op.Stored.RunIDs != nil)
+		}
+		if op.Stored != nil && op.Stored.Status == Succeeded {
+			r.mostBlocks = max(r.mostBlocks, len(op.Stored.Blocks))
 		}
 		if op.Kind == OpTitle && op.Outcome == OK {
 			titles.note(!op.Untitled)
