@@ -53,7 +53,7 @@ The turns are real: they reach whatever agent stands behind the console.`,
   fptload verify --bug cursor-ahead
   fptload verify --console http://127.0.0.1:8081 --duration 8s
   fptload verify --console http://127.0.0.1:8081 --adapter console.js --threshold 'console_lag: p(95)<200'
-  fptload verify --history results/nightly/history.jsonl`,
+  fptload verify --history results/my-run/history.jsonl`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}

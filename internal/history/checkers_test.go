@@ -317,7 +317,7 @@ func TestWhatARunLackedIsSkippedWithAdvice(t *testing.T) {
 	}
 }
 
-func TestAnswersOfOneBlockProveNothingBetweenBlocksAndSaySo(t *testing.T) {
+func TestAGuaranteeThatNoTurnExercisedSaysWhatWouldHelp(t *testing.T) {
 	oneBlock := []Op{start(), read(Running), follow(0, 1).ends("done", ""), read(Succeeded, 1)}
 	twoBlocks := slices.Concat(oneBlock, []Op{read(Succeeded, 1, 2).second()})
 	for name, c := range map[string]struct {
@@ -329,6 +329,7 @@ func TestAnswersOfOneBlockProveNothingBetweenBlocksAndSaySo(t *testing.T) {
 		"the fake agent":    {ops: oneBlock, fakeAgent: true, advice: "try a longer"},
 		"one longer answer": {ops: twoBlocks, advice: "try a longer"},
 		"no turn succeeded": {ops: []Op{start(), read(TurnFailed, 1)}, advice: "try a longer"},
+		"no turn started":   {ops: []Op{start().refused(401)}, advice: "see turns-read-back"},
 	} {
 		h := story(c.ops...)
 		h.Setup.Agent = c.fakeAgent

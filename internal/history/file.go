@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,9 +66,22 @@ func Load(path string) (History, error) {
 	}
 	text, err := input.ReadText(path, MaxBytes)
 	if err != nil {
-		return History{}, err
+		return History{}, fmt.Errorf("%w%s", err, adviceOnExperiments(path))
 	}
 	return Parse(path, text)
+}
+
+// adviceOnExperiments points from a history that is missing to one of an experiment in the same run folder.
+func adviceOnExperiments(path string) string {
+	if _, err := os.Stat(path); err == nil {
+		return ""
+	}
+	dir := filepath.Dir(path)
+	found, _ := fs.Glob(os.DirFS(dir), "experiments/*/"+File) // only a bad pattern is an error
+	if len(found) == 0 {
+		return ""
+	}
+	return "; each experiment has its own history, so name one, such as " + filepath.Join(dir, found[0])
 }
 
 // Parse reads a history, called name in errors.

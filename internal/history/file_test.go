@@ -1,7 +1,9 @@
 package history
 
 import (
+	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -110,4 +112,15 @@ func FuzzParse(f *testing.F) {
 			t.Fatal(diff)
 		}
 	})
+}
+
+func TestAFolderOfExperimentsNamesAHistoryToGive(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "night [1]")
+	inner := filepath.Join(dir, "experiments", "agent-crash", File)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(inner), 0o700), os.WriteFile(inner, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(dir); err == nil || !strings.HasSuffix(err.Error(), "name one, such as "+inner) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -123,7 +123,7 @@ func (f *findings) add(r *record, v verdict) {
 }
 
 func (g guarantee) judge(run *run, turns []*record) (result.Check, *result.Violation) {
-	check := result.Check{ID: g.id, Rule: g.rule, Detail: "no turn exercised it; " + g.advice(run)}
+	check := result.Check{ID: g.id, Rule: g.rule, Detail: "no turn exercised it; " + g.advice(run, turns)}
 	if lacks := unmet(run, g.requires); lacks != "" {
 		check.Status = result.Skipped
 		check.Detail = "needs " + lacks
@@ -157,7 +157,10 @@ func (g guarantee) judge(run *run, turns []*record) (result.Check, *result.Viola
 }
 
 // advice says what to change so that some turn exercises the guarantee.
-func (g guarantee) advice(run *run) string {
+func (g guarantee) advice(run *run, turns []*record) string {
+	if len(turns) == 0 {
+		return "see " + readBackID + " for why none was started"
+	}
 	// The fake agent's answers have several blocks, so one block from it is the console's doing.
 	if g.betweenBlocks && run.mostBlocks == 1 && !run.Agent {
 		return "each answer was one block, so use the fake agent, or one that also calls a tool"
