@@ -55,13 +55,18 @@ type Entry struct {
 type Buffer struct {
 	config  Config
 	redis   *redis.Client
-	lost    atomic.Pointer[error] // set while Redis is unreachable; calls then fail without waiting
+	health  atomic.Pointer[health]
 	stop    context.CancelFunc
 	signals *redis.PubSub
 	workers sync.WaitGroup
 
 	mu     sync.Mutex
 	topics map[string]*topic
+}
+
+// health is what is known of Redis. Each loss and each recovery stores a new one.
+type health struct {
+	lost error // set while Redis is unreachable; calls then fail without waiting
 }
 
 // Open connects to Redis.
@@ -78,6 +83,7 @@ func Open(ctx context.Context, config Config) (*Buffer, error) {
 	options.PoolTimeout = config.Timeout
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	b := &Buffer{config: config, redis: redis.NewClient(options), topics: map[string]*topic{}}
+	b.health.Store(new(health))
 	if err := b.subscribe(ctx); err != nil {
 		return nil, errors.Join(err, b.redis.Close())
 	}
@@ -104,8 +110,9 @@ func (b *Buffer) Ping(ctx context.Context) error {
 }
 
 func (b *Buffer) call(ctx context.Context, f func(context.Context) error) error {
-	if lost := b.lost.Load(); lost != nil {
-		return *lost
+	before := b.health.Load()
+	if before.lost != nil {
+		return before.lost
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), b.config.Timeout)
 	defer cancel()
@@ -117,7 +124,8 @@ func (b *Buffer) call(ctx context.Context, f func(context.Context) error) error 
 		return ErrGone
 	}
 	err = fmt.Errorf("%w: %w", ErrUnavailable, err)
-	b.lost.Store(&err)
+	// A call that began before Redis was lost and found again says nothing about it now.
+	b.health.CompareAndSwap(before, &health{lost: err})
 	return err
 }
 
@@ -128,8 +136,8 @@ func (b *Buffer) probe(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick:
-			if b.lost.Load() != nil && b.redis.Ping(ctx).Err() == nil {
-				b.lost.Store(nil)
+			if b.health.Load().lost != nil && b.redis.Ping(ctx).Err() == nil {
+				b.health.Store(new(health))
 			}
 		}
 	}
