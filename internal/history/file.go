@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"fptload/internal/input"
+	"fptload/internal/result"
 )
 
 const (
@@ -65,23 +66,23 @@ func Load(path string) (History, error) {
 		path = filepath.Join(path, File)
 	}
 	text, err := input.ReadText(path, MaxBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return History{}, pointToAnExperiment(err, filepath.Dir(path))
+	}
 	if err != nil {
-		return History{}, fmt.Errorf("%w%s", err, adviceOnExperiments(path))
+		return History{}, err
 	}
 	return Parse(path, text)
 }
 
-// adviceOnExperiments points from a history that is missing to one of an experiment in the same run folder.
-func adviceOnExperiments(path string) string {
-	if _, err := os.Stat(path); err == nil {
-		return ""
-	}
-	dir := filepath.Dir(path)
-	found, _ := fs.Glob(os.DirFS(dir), "experiments/*/"+File) // only a bad pattern is an error
+// pointToAnExperiment adds to the error of a missing history the path of an experiment's, if dir has one.
+func pointToAnExperiment(missing error, dir string) error {
+	found, _ := fs.Glob(os.DirFS(dir), result.ExperimentsFolder+"/*/"+File) // the pattern is a constant
 	if len(found) == 0 {
-		return ""
+		return missing
 	}
-	return "; each experiment has its own history, so name one, such as " + filepath.Join(dir, found[0])
+	example := filepath.Join(dir, found[0])
+	return fmt.Errorf("%w; each experiment has its own history, so name one, such as %s", missing, example)
 }
 
 // Parse reads a history, called name in errors.

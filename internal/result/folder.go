@@ -19,6 +19,8 @@ import (
 const (
 	// SummaryFile makes a folder a run folder.
 	SummaryFile = "summary.json"
+	// ExperimentsFolder, in a run folder, has a folder for each experiment.
+	ExperimentsFolder = "experiments"
 	// summaryFailures is how many failures of each reason the summary repeats.
 	summaryFailures = 5
 )

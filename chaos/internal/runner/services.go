@@ -88,7 +88,7 @@ func withServices(
 
 // Folder is where in a run folder the files of one experiment go.
 func Folder(name string) string {
-	return path.Join("experiments", url.PathEscape(strings.ReplaceAll(name, ".", "_")))
+	return path.Join(result.ExperimentsFolder, url.PathEscape(strings.ReplaceAll(name, ".", "_")))
 }
 
 // masker hides the secrets that reach the agent, and the agent's environment.
