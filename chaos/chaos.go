@@ -5,10 +5,8 @@ package chaos
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 
-	"fptload/chaos/internal/experiment"
 	"fptload/chaos/internal/runner"
 	"fptload/fakes/agent"
 	"fptload/fakes/model"
@@ -98,6 +96,10 @@ type Soak struct {
 func Run(
 	ctx context.Context, experiments []Experiment, soak *Soak, opts Options, done func(Experiment, *result.Run),
 ) (whole *result.Run, failure error) {
+	if stopped, err := runner.FirstTurns(ctx, opts); stopped != nil || err != nil {
+		return stopped, err
+	}
+
 	whole = result.NewRun("chaos", opts.Target())
 	whole.Settings.Seed = opts.Seed
 	whole.Settings.Plan = fmt.Sprintf("%d experiments at speed %g", len(experiments), opts.Speed)
@@ -109,7 +111,7 @@ func Run(
 	}
 	var checks []result.Check
 	for i, e := range experiments {
-		if ctx.Err() != nil || failure != nil {
+		if ctx.Err() != nil || failure != nil || opts.Proof.Stopped() {
 			checks = append(checks, result.Check{ID: e.Name, Detail: "the run was interrupted before it"})
 			continue
 		}
@@ -131,7 +133,7 @@ func Run(
 		}
 		whole.Parts = append(whole.Parts, part)
 		totals := result.Facts{Turns: part.Turns, Frames: part.Frames, Bytes: part.Bytes, Metrics: part.Metrics}
-		whole.Add(&result.Run{Facts: totals})
+		whole.Add(&result.Run{Facts: totals, Evidence: result.Evidence{FakeAnswered: part.FakeAnswered, Tools: part.Tools}})
 		checks = append(checks, Summary(part))
 	}
 	whole.Interrupted = ctx.Err() != nil
@@ -156,6 +158,3 @@ func Summary(part *result.Run) result.Check {
 	check.Headline = false
 	return check
 }
-
-// ParseFallback reads the regular expression for Options.Fallback.
-func ParseFallback(text string) (*regexp.Regexp, error) { return experiment.ParseFallback(text) }

@@ -43,7 +43,7 @@ func message(t *testing.T, c *anthropic.Client, p anthropic.MessageNewParams, st
 
 func TestAnthropicMessages(t *testing.T) {
 	streamedAndNot(t, func(t *testing.T, streamed bool) {
-		client := claude(t, model.Config{})
+		client := claude(t, callsTools)
 		params := claudeQuestion()
 		schema := anthropic.ToolInputSchemaParam{Properties: orderSchema["properties"]}
 		params.Tools = []anthropic.ToolUnionParam{{OfTool: &anthropic.ToolParam{Name: "find", InputSchema: schema}}}

@@ -48,7 +48,7 @@ func TestGeminiGenerateContent(t *testing.T) {
 		"state":  {Type: genai.TypeString, Enum: []string{"open", "closed"}},
 	}}
 	streamedAndNot(t, func(t *testing.T, streamed bool) {
-		models := gemini(t, model.Config{})
+		models := gemini(t, callsTools)
 		tool := &genai.Tool{FunctionDeclarations: []*genai.FunctionDeclaration{{Name: "find", Parameters: schema}}}
 		config := &genai.GenerateContentConfig{Tools: []*genai.Tool{tool}}
 		contents := genai.Text(question)

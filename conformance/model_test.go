@@ -87,3 +87,5 @@ func wantOrder(t *testing.T, value string) string {
 	}
 	return order.Answer
 }
+
+var callsTools = model.Config{ToolShare: "100%"}

@@ -46,7 +46,7 @@ func complete(t *testing.T, c *openai.Client, p openai.ChatCompletionNewParams, 
 
 func TestOpenAIChat(t *testing.T) {
 	streamedAndNot(t, func(t *testing.T, streamed bool) {
-		client := openAI(t, model.Config{})
+		client := openAI(t, callsTools)
 		params := chatQuestion()
 		params.Tools = []openai.ChatCompletionToolUnionParam{
 			openai.ChatCompletionFunctionTool(shared.FunctionDefinitionParam{Name: "find", Parameters: orderSchema}),
@@ -96,7 +96,7 @@ func respond(t *testing.T, c *openai.Client, p responses.ResponseNewParams, stre
 
 func TestOpenAIResponses(t *testing.T) {
 	streamedAndNot(t, func(t *testing.T, streamed bool) {
-		client := openAI(t, model.Config{})
+		client := openAI(t, callsTools)
 		asked := responses.ResponseNewParams{Model: "gpt-4o"}
 		asked.Input.OfString = openai.String(question)
 		params := asked

@@ -188,7 +188,7 @@ func (a *Agent) serveHealth(w http.ResponseWriter, r *http.Request) {
 
 func healthBody(status, protocol string) http.HandlerFunc {
 	return fixedBody("application/json",
-		`{"status":"`+status+`","protocolVersions":["`+protocol+`"],"name":"fptload fake agent","version":"1"}`)
+		`{"status":"`+status+`","protocolVersions":["`+protocol+`"],"name":"`+Name+`","version":"1"}`)
 }
 
 func fixedBody(contentType, body string) http.HandlerFunc {
@@ -219,3 +219,6 @@ func encode[T any](v T) string {
 	}
 	return string(data)
 }
+
+// Name is what the agent calls itself at /health.
+const Name = "fptload fake agent"

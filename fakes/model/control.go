@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -33,6 +34,7 @@ func (m *Model) controlRoutes(token string) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /control/calls", route(http.StatusOK, m.getCalls))
 	mux.Handle("GET /control/stats", route(http.StatusOK, m.getStats))
+	mux.Handle("GET /control/tools", route(http.StatusOK, m.getTools))
 	mux.Handle("DELETE /control/peak", route(http.StatusOK, m.deletePeak))
 	mux.Handle("GET /control/faults", route(http.StatusOK, m.getFaults))
 	mux.Handle("POST /control/faults", route(http.StatusCreated, m.postFault))
@@ -125,6 +127,12 @@ func (m *Model) getStats(*http.Request) (Stats, error) {
 	return m.log.stats(), nil
 }
 
+func (m *Model) getTools(*http.Request) (map[string]ToolUse, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return maps.Clone(m.log.tools), nil
+}
+
 // deletePeak answers with the peak that it ends.
 func (m *Model) deletePeak(*http.Request) (Stats, error) {
 	m.mu.Lock()
@@ -195,7 +203,7 @@ func (m *Model) deleteFault(r *http.Request) (Fault, error) {
 func (m *Model) getSettings(*http.Request) (Settings, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return Settings{Speed: m.speed, Upstream: m.upstream != nil}, nil
+	return Settings{Speed: m.speed, FaultsOff: m.faultsOff, Upstream: m.upstream != nil}, nil
 }
 
 func (m *Model) putSettings(r *http.Request) (Settings, error) {
@@ -208,6 +216,7 @@ func (m *Model) putSettings(r *http.Request) (Settings, error) {
 	}
 	m.mu.Lock()
 	m.speed = wanted.Speed
+	m.faultsOff = wanted.FaultsOff
 	m.mu.Unlock()
 	return m.getSettings(r)
 }

@@ -10,6 +10,7 @@ import (
 const (
 	logSize  = 100_000 // ended calls that are kept
 	pageSize = 5_000   // ended calls in one answer
+	maxTools = 1000    // different names that are counted
 )
 
 // callLog holds the open calls, and the latest that have ended. Model.mu guards it.
@@ -17,12 +18,25 @@ type callLog struct {
 	open   map[uint64]*exchange
 	ended  []Call // a ring: the call that ended n-th is at n % logSize
 	totals Stats
+	tools  map[string]ToolUse
 }
 
 func (l *callLog) start(e *exchange) {
 	l.open[e.call.ID] = e
 	l.totals.Calls++
 	l.totals.PeakOpen = max(l.totals.PeakOpen, len(l.open))
+
+	for _, name := range e.offered {
+		use, known := l.tools[name]
+		if !known && len(l.tools) == maxTools {
+			continue
+		}
+		use.Offered++
+		if name == e.call.Tool {
+			use.Called++
+		}
+		l.tools[name] = use
+	}
 }
 
 func (l *callLog) end(c Call) {

@@ -18,6 +18,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -49,7 +50,10 @@ type Config struct {
 	TokenRate string
 	// Tokens is the length of a text answer. 0 means 100.
 	Tokens int
-	// ToolShare is how often the model calls an offered tool before it answers. The default is "100%".
+	// Tools names the tools that the model may call. The agent really runs them.
+	Tools []string
+	// ToolShare is how often the model calls one of Tools before it answers, or with none named, the
+	// first tool that is offered. The default is "100%" with Tools, and otherwise "0%".
 	ToolShare string
 	// RPM and TPM are the quotas of requests and tokens a minute. 0 is no quota.
 	RPM, TPM int
@@ -81,6 +85,7 @@ type Model struct {
 
 	mu        sync.Mutex
 	speed     float64
+	faultsOff bool
 	quota     quota.Quota
 	faults    []*fault.Active
 	lastFault int
@@ -98,7 +103,11 @@ func New(cfg Config) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	toolShare, err := share.Parse(cmp.Or(cfg.ToolShare, "100%"))
+	usualShare := "0%"
+	if len(cfg.Tools) > 0 {
+		usualShare = "100%"
+	}
+	toolShare, err := share.Parse(cmp.Or(cfg.ToolShare, usualShare))
 	if err != nil {
 		return nil, fmt.Errorf("tool share %q: %w", cfg.ToolShare, err)
 	}
@@ -106,10 +115,10 @@ func New(cfg Config) (*Model, error) {
 		seed:    cfg.Seed,
 		firstID: rand.Uint64() >> 1,
 		pace:    timing,
-		style:   reply.Style{Tokens: cmp.Or(cfg.Tokens, 100), ToolShare: toolShare},
+		style:   reply.Style{Tokens: cmp.Or(cfg.Tokens, 100), Tools: cfg.Tools, ToolShare: toolShare},
 		speed:   cmp.Or(cfg.Speed, 1),
 		quota:   quota.Quota{Requests: cfg.RPM, Tokens: cfg.TPM},
-		log:     callLog{open: map[uint64]*exchange{}},
+		log:     callLog{open: map[uint64]*exchange{}, tools: map[string]ToolUse{}},
 	}
 	m.control = m.controlRoutes(cfg.Token)
 	m.conversations, err = lru.New[string, reply.Context](maxConversations)
@@ -134,6 +143,8 @@ func (cfg Config) check() error {
 	switch {
 	case cfg.Tokens < 0 || cfg.Tokens > maxTokens:
 		return fmt.Errorf("tokens is %d; give a count from 1 to %d", cfg.Tokens, maxTokens)
+	case slices.Contains(cfg.Tools, ""):
+		return errors.New("a tool's name is empty (is a variable not set?)")
 	case cfg.RPM < 0 || cfg.TPM < 0:
 		return errors.New("a quota is negative; give a count for a minute, or 0 for no quota")
 	}

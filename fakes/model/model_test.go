@@ -141,7 +141,7 @@ func TestSelectorsChooseTheCalls(t *testing.T) {
 }
 
 func TestAToolLoopEndsAndItsAnswerTakesTheFault(t *testing.T) {
-	s := start(t, model.Config{Faults: []string{"cut,first=1"}})
+	s := start(t, model.Config{Tools: []string{"find"}, Faults: []string{"cut,first=1"}})
 	turn := model.NewTurnMarker()
 	const tools = `"tools":[{"type":"function","function":{"name":"find"}}]`
 	question := `{"role":"user","content":"` + turn + `"}`

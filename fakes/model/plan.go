@@ -21,6 +21,7 @@ type exchange struct {
 	out   wire.Response
 
 	turn       string
+	offered    []string // the names of the request's tools
 	answer     api.Answer
 	final      bool // whether the answer has words for a fault to spoil
 	firstToken time.Duration
@@ -70,7 +71,15 @@ func (m *Model) newExchange(a *api.API, r *http.Request, body []byte, started ti
 		e.firstToken /= 10 // nothing is generated
 		return e
 	}
-	said := m.style.Compose(request, noticed, e.answer.ID, random)
+	for _, tool := range request.Tools {
+		e.offered = append(e.offered, tool.Name)
+	}
+	said, err := m.style.Compose(request, noticed, e.answer.ID, random)
+	if err != nil {
+		e.call.Undecided = err.Error()
+		e.failure = api.Failure{Status: http.StatusBadRequest, Message: err.Error() + "; give --model-tool NAME"}
+		return e
+	}
 	e.final = said.Final
 	e.answer.Tool = said.Tool
 	e.answer.Tokens = said.Tokens
@@ -96,10 +105,10 @@ func (m *Model) admit(e *exchange) {
 	defer m.mu.Unlock()
 	e.firstToken = m.scale(e.firstToken)
 	e.gap = m.scale(e.gap)
-	if e.failure.Status == 0 {
+	if e.failure.Status == 0 && !m.faultsOff {
 		m.chargeQuota(e)
 	}
-	if e.failure.Status == 0 {
+	if e.failure.Status == 0 && !m.faultsOff {
 		m.pickFault(e)
 	}
 	if e.failure.Status == 0 {

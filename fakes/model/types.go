@@ -36,6 +36,8 @@ type Call struct {
 
 	// Tool is the name of the tool that the answer calls, if it is a tool call.
 	Tool string `json:"tool,omitempty"`
+	// Undecided says why the call got a 400: it required one of several tools, and none was allowed.
+	Undecided string `json:"undecided,omitempty"`
 	// Marker is the first word of the answer, and comes again every few words. EndMarker is its
 	// last word, which a cut answer lacks. Both are empty if the answer has no markers.
 	Marker    string `json:"marker,omitempty"`
@@ -102,6 +104,15 @@ type Fault struct {
 type Settings struct {
 	// Speed divides the model's own times and the quotas' minute, but not the times of faults.
 	Speed float64 `json:"speed"`
+	// FaultsOff spares all calls the faults and the quotas.
+	FaultsOff bool `json:"faultsOff,omitempty"`
 	// Upstream says that a real model answers, so that answers have no markers. PUT ignores it.
 	Upstream bool `json:"upstream"`
+}
+
+// ToolUse counts the calls that offered a tool, and those whose answer called it.
+// GET /control/tools gives one for each name.
+type ToolUse struct {
+	Offered int64 `json:"offered"`
+	Called  int64 `json:"called"`
 }

@@ -19,12 +19,31 @@ const DummyKey = "fptload-dummy-key"
 // ModelKeys are the variables in which the official SDKs look for their key.
 func ModelKeys() []string { return []string{"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"} }
 
-// ModelURLs are the variables that point the official SDKs at the fake model at root.
+// ModelURLs are the variables that point the usual SDKs at the fake model at root.
+// The names that end in API_BASE are those of LangChain, LlamaIndex and LiteLLM.
 func ModelURLs(root string) map[string]string {
 	return map[string]string{
 		"OPENAI_BASE_URL":        root + "/v1",
+		"OPENAI_API_BASE":        root + "/v1",
 		"ANTHROPIC_BASE_URL":     root,
+		"ANTHROPIC_API_BASE":     root,
 		"GOOGLE_GEMINI_BASE_URL": root,
+		"GEMINI_API_BASE":        root,
+	}
+}
+
+// TracesOff are the variables that keep an agent from uploading a trace of each turn.
+// Such services bill by the trace, and would get the users' words.
+func TracesOff() map[string]string {
+	return map[string]string{
+		"CREWAI_TRACING_ENABLED":        "false",
+		"LANGCHAIN_TRACING_V2":          "false",
+		"LANGFUSE_TRACING_ENABLED":      "false",
+		"LANGSMITH_TRACING":             "false",
+		"LANGSMITH_TRACING_V2":          "false",
+		"LOGFIRE_SEND_TO_LOGFIRE":       "false",
+		"OPENAI_AGENTS_DISABLE_TRACING": "true",
+		"OTEL_SDK_DISABLED":             "true",
 	}
 }
 
@@ -47,6 +66,9 @@ func (s *Containers) StartModel(ctx context.Context, config model.Config) (strin
 		{"rpm", given(config.RPM)}, {"tpm", given(config.TPM)}, {"tool-share", config.ToolShare},
 		{"upstream", config.Upstream}, {"seed", given(config.Seed)}, {"speed", given(config.Speed)},
 	}
+	for _, tool := range config.Tools {
+		flags = append(flags, [2]string{"tool", tool})
+	}
 	for _, fault := range config.Faults {
 		flags = append(flags, [2]string{"fault", fault})
 	}
@@ -61,15 +83,15 @@ func (s *Containers) StartModel(ctx context.Context, config model.Config) (strin
 	return url, err
 }
 
-// agentEnv is the environment of the user's image. A key that the user passes on replaces the dummy one.
+// agentEnv is the environment of the user's image. What the user passes on outranks our own values.
 func (s *Containers) agentEnv(theirs map[string]string) map[string]string {
-	if s.modelURL == "" {
-		return theirs
-	}
-	env := ModelURLs(s.modelURL)
-	env["PORT"] = fmt.Sprint(s.options.Images.Agent.Port)
-	for _, name := range ModelKeys() {
-		env[name] = DummyKey
+	env := TracesOff()
+	if s.modelURL != "" {
+		maps.Copy(env, ModelURLs(s.modelURL))
+		env["PORT"] = fmt.Sprint(s.options.Images.Agent.Port)
+		for _, name := range ModelKeys() {
+			env[name] = DummyKey
+		}
 	}
 	maps.Copy(env, theirs)
 	return env

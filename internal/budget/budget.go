@@ -26,6 +26,11 @@ type Budget struct {
 	limit int64
 	// explicit says that the limit was asked for, so that it covers turns on loopback too.
 	explicit bool
+	// everywhere says that turns on loopback are paid too.
+	everywhere bool
+	// others, if set, also bounds the turns to any agent but the one at the URL own.
+	others *Budget
+	own    string
 	// expected is the most turns that the plan can send.
 	expected int64
 	// warn, if set, gets the error of Approve in place of its caller. waived says that it has got one.
@@ -45,13 +50,26 @@ func New(maxTurns int64) *Budget {
 	return &Budget{limit: maxTurns, explicit: true}
 }
 
+// NewFree allows maxTurns turns to the free agent at a URL, and FreeTurns to all others.
+func NewFree(url string, maxTurns int64) *Budget {
+	return &Budget{limit: maxTurns, explicit: true, own: url, others: New(FreeTurns)}
+}
+
+// CountLoopback says that turns cost money on loopback too. Call it before any turn.
+func (b *Budget) CountLoopback() { b.everywhere = true }
+
+// Explicit reports whether the user gave the limit.
+func (b *Budget) Explicit() bool { return b.explicit }
+
+func (b *Budget) exempts(agent Agent) bool { return !b.everywhere && agent.Loopback() }
+
 // Share is the part of the budget for shard index (from 1) of count. The parts add up to the whole.
 func (b *Budget) Share(index, count int) (*Budget, error) {
 	if b.explicit && b.limit < int64(count) {
 		return nil, fmt.Errorf("--max-turns is shared among the shards, so give at least %d", count)
 	}
 	limit := (b.limit + int64(count-index)) / int64(count)
-	return &Budget{limit: limit, explicit: b.explicit, expected: b.expected, warn: b.warn}, nil
+	return &Budget{limit: limit, explicit: b.explicit, everywhere: b.everywhere, expected: b.expected, warn: b.warn}, nil
 }
 
 // Expect tells the budget the most turns that the plan can send, which may be cut off just over FreeTurns.
@@ -60,7 +78,7 @@ func (b *Budget) Expect(mostTurns int64) { b.expected = cmp.Or(b.expected, mostT
 
 // Approve refuses a plan that could run up a bill on agent without the user's consent.
 func (b *Budget) Approve(agent Agent) error {
-	if b.explicit || b.expected <= FreeTurns || agent.Loopback() {
+	if b.explicit || b.expected <= FreeTurns || b.exempts(agent) {
 		return nil
 	}
 	err := fmt.Errorf("this plan may send over %d turns to %s, and real turns cost tokens and can book real tickets; "+
@@ -92,8 +110,12 @@ func (b *Budget) Take(agent Agent) error {
 		b.refusal.Store(&err)
 		return err
 	}
-	if !b.explicit && agent.Loopback() {
+	if !b.explicit && b.exempts(agent) {
 		return nil
+	}
+	if b.others != nil && agent.Target() != b.own && b.others.TakeOne() != nil {
+		return fmt.Errorf("%s is not known to be free, and has had %d turns; allow more with --max-turns",
+			agent.Target(), FreeTurns)
 	}
 	return b.TakeOne()
 }
@@ -115,7 +137,7 @@ func (b *Budget) Refund() { b.taken.Add(-1) }
 func (b *Budget) Limit() int64 { return b.limit }
 
 // Bounds reports whether turns to agent count against the limit.
-func (b *Budget) Bounds(agent Agent) bool { return b.explicit || !agent.Loopback() && !b.waived }
+func (b *Budget) Bounds(agent Agent) bool { return b.explicit || !b.exempts(agent) && !b.waived }
 
 // Left is how many more turns may be drawn.
 func (b *Budget) Left() int64 { return max(b.limit-b.taken.Load(), 0) }

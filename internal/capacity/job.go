@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// LoopbackTurns is the default of --max-turns for a search on loopback.
-	LoopbackTurns = 200_000
+	// FreeTurns is the default of --max-turns for an agent whose turns are known to cost nothing.
+	FreeTurns = 200_000
 	// DefaultMaxRate is the default of --max-rate.
 	DefaultMaxRate = 500
 	// demoWorkers give the built-in fake agent a limit to find: 20 turns a second.
@@ -32,11 +32,6 @@ func Prepare(ctx context.Context, spec target.Spec, w workload.Workload, config 
 	if config.StartRate > config.MaxRate {
 		return nil, job.BadInput(fmt.Errorf("--start-rate is above --max-rate %g; raise that too", config.MaxRate))
 	}
-	if !config.Engine.Budget.Bounds(spec) {
-		config.Engine.Budget = budget.New(LoopbackTurns)
-	}
-	// Make the limit explicit, so that it also bounds any other agent that a script calls.
-	config.Engine.Budget = budget.New(config.Engine.Budget.Limit())
 	j := &searchJob{Config: config, turnsEach: 1}
 	j.plan = fmt.Sprintf("%sa search up to %g arrivals a second", w.Title(), config.MaxRate)
 	if config.Users > 0 {
@@ -59,6 +54,15 @@ func Prepare(ctx context.Context, spec target.Spec, w workload.Workload, config 
 		return nil, job.BadInput(err)
 	}
 	j.Load = j.session
+
+	// A search chooses its own load, so it has a limit on loopback too: that may be a tunnel to production.
+	switch {
+	case j.Engine.Budget.Explicit():
+	case j.session.OnlyTarget() && t.Free(ctx):
+		j.Engine.Budget = budget.NewFree(t.Client.Target(), FreeTurns)
+	default:
+		j.Engine.Budget = budget.New(budget.FreeTurns)
+	}
 	return j, nil
 }
 
@@ -125,6 +129,10 @@ func (j *searchJob) Describe() job.Description {
 }
 
 func (j *searchJob) Run(ctx context.Context) (*result.Run, error) {
+	if stopped, err := j.session.Begin(ctx, j.Engine); stopped != nil || err != nil {
+		return stopped, err
+	}
+
 	j.OnStage = func(text string, left time.Duration) { j.stage.Store(&stage{text, time.Now().Add(left)}) }
 	run := Search(ctx, j.Config)
 	run.Capacity.TurnsPerArrival = round(run.Capacity.TurnsPerArrival * j.turnsEach)

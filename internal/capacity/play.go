@@ -127,6 +127,9 @@ func (s *search) account(run *result.Run) {
 	if len(s.whole.Settings.Thresholds) == 0 {
 		s.whole.Settings = run.Settings
 	}
+	if s.Engine.Proof.Stopped() && len(s.endings) == 0 {
+		s.end(result.Check{ID: "steps", Detail: "no more turns could be sent"})
+	}
 	at := slices.IndexFunc(run.Checks, func(c result.Check) bool { return c.ID == result.CheckCredentials })
 	if at >= 0 && run.Checks[at].Status == result.Unknown && !s.Engine.Budget.CutShort() {
 		s.end(run.Checks[at])

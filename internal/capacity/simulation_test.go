@@ -182,7 +182,7 @@ func (a *simulated) search(
 		if err != nil {
 			t.Fatal(err)
 		}
-		config.Engine = engine.Config{Client: unused, Budget: budget.New(LoopbackTurns)}
+		config.Engine = engine.Config{Client: unused, Budget: budget.New(FreeTurns)}
 		config.Load, config.RelativeGoal, config.MaxRate = a, true, DefaultMaxRate
 		var told strings.Builder
 		began, holding := time.Now(), time.Time{}

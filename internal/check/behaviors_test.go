@@ -216,7 +216,9 @@ func TestTheTableIsComplete(t *testing.T) {
 		wanted = append(wanted, string(code))
 	}
 	for _, id := range contract.FindingIDs() {
-		wanted = append(wanted, string(id))
+		if id != contract.NoModelAnswer { // it needs a fault of the model; see the experiments on the model
+			wanted = append(wanted, string(id))
+		}
 	}
 	for _, id := range IDs() {
 		if id != "egress" { // advice never fails

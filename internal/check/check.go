@@ -91,6 +91,8 @@ func (s *session) runProbe(ctx context.Context, p probe) outcome {
 	switch {
 	case ctx.Err() != nil:
 		return unknown("interrupted")
+	case s.Engine.Proof.Stopped() && p.turns(s) > 0:
+		return skipped("not tried: no more turns could be sent")
 	case s.skipReason != "":
 		return skipped("not tried: " + s.skipReason)
 	case p.stage != firstStage && p.id != "auth" && p.turns(s) > 0 && s.plainTurn.failed():
@@ -100,6 +102,9 @@ func (s *session) runProbe(ctx context.Context, p probe) outcome {
 	o := p.run(&prober{session: s, ctx: ctx, client: s.agent, probe: p.id})
 	if ctx.Err() != nil {
 		return unknown("interrupted") // the interrupt itself may have caused what the probe saw
+	}
+	if o.Status == result.Unknown && s.Engine.Proof.Stopped() {
+		return skipped("not tried: no more turns could be sent")
 	}
 	return o
 }

@@ -24,7 +24,15 @@ func Prepare(ctx context.Context, spec target.Spec, opts Options) (job.Job, erro
 	if err != nil {
 		return nil, err
 	}
-	return PrepareOn(t, opts), nil
+	j := PrepareOn(t, opts)
+	if limit := opts.Engine.Budget; limit != nil {
+		limit.Expect(j.Describe().Cost.Turns)
+		if err := limit.RequireWhole(); err != nil {
+			t.Close()
+			return nil, job.BadInput(err)
+		}
+	}
+	return j, nil
 }
 
 // PrepareOn is Prepare for a target that has started, and options that have passed Validate.
@@ -42,6 +50,9 @@ func (c *checklist) Describe() job.Description {
 }
 
 func (c *checklist) Run(ctx context.Context) (*result.Run, error) {
+	if err := c.target.Launch(ctx); err != nil {
+		return nil, err
+	}
 	run := Run(ctx, c.target.Client, c.options)
 	c.target.Describe(run)
 	return run, nil

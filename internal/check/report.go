@@ -3,11 +3,9 @@ package check
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"fptload/internal/engine"
-	"fptload/internal/plain"
 	"fptload/internal/result"
 )
 
@@ -67,42 +65,22 @@ func (s *session) report(run *result.Run) {
 func (s *session) resendCommand(t *turn) string {
 	req := &t.request
 	if req.RunID != "" && req.UserID == s.config.UserID && req.Attachments == nil && req.History == nil {
-		return engine.SendCommand(s.agent.Target(), s.Engine.SendFlags, req)
+		return engine.SendCommand(s.Engine.Repeat, req)
 	}
 	return s.checkCommand(t.probe, t.probe)
 }
 
 // checkCommand returns a command that repeats the check id. sender is the probe that sent the
-// failing turn, which may be another one. The command holds no secret: headers come from
-// FPTLOAD_HEADERS, and the attachment's link from ATTACHMENT_URL.
+// failing turn, which may be another one.
 func (s *session) checkCommand(id, sender string) string {
 	ids := []string{id}
 	if sender != id && sender != "endpoints" { // endpoints always runs
 		ids = append(ids, sender)
 	}
-	args := append([]string{"fptload", "check"}, engine.AgentArgs(s.agent.Target(), s.Engine.SendFlags)...)
-	args = append(args, "--only", strings.Join(ids, ","))
 
-	defaults := Defaults()
-	flags := []struct{ name, value, defaultValue, usedBy string }{
-		{"--parallel", strconv.Itoa(s.Parallel), strconv.Itoa(defaults.Parallel), id},
-		{"--prompt", s.Prompt, defaults.Prompt, id},
-		{"--remember-prompt", s.RememberPrompt, defaults.RememberPrompt, id},
-		{"--recall-prompt", s.RecallPrompt, defaults.RecallPrompt, id},
-		{"--slow-prompt", s.SlowPrompt, "", "heartbeat"},
-		{"--interrupt-prompt", s.InterruptPrompt, "", "interrupts"},
-		{"--on-interrupt", s.OnInterrupt, defaults.OnInterrupt, "interrupts"},
-		{"--attachment-text", s.AttachmentText, "", "attachments"},
-		{"--attachment-prompt", s.AttachmentPrompt, defaults.AttachmentPrompt, "attachments"},
-		{"--attachment-size", strconv.Itoa(s.AttachmentSize), strconv.Itoa(defaults.AttachmentSize), "attachments"},
+	again := s.Engine.Repeat.With("only", strings.Join(ids, ","))
+	if !slices.Contains(ids, "attachments") { // the link is a secret, which the user would have to give
+		again = again.Without("attachment-url", "attachment-text")
 	}
-	for _, flag := range flags {
-		if flag.value != flag.defaultValue && slices.Contains(ids, flag.usedBy) {
-			args = append(args, flag.name, flag.value)
-		}
-	}
-	if slices.Contains(ids, "attachments") {
-		return plain.Command(args...) + ` --attachment-url "${ATTACHMENT_URL:?}"`
-	}
-	return plain.Command(args...)
+	return again.Line("check")
 }

@@ -84,7 +84,9 @@ func (p *prober) sendUntil(req contract.Request, stop func(contract.Frame) bool)
 	}
 	verdict, err := p.engine.Play(p.ctx, sending)
 	t.setVerdict(verdict, err)
-	t.linked = sending.Linked
+	if p.Engine.Proof.Holds() { // or else another model may write the answers, and these calls say nothing of them
+		t.linked = sending.Linked
+	}
 	t.closedEarly = t.closedEarly || p.cancelAfter > 0 && t.Outcome == contract.Cancelled
 	t.noteWait(t.Timings.Stream - lastTextAt)
 	t.text = text.String()
@@ -170,7 +172,7 @@ func (t *turn) describeEnd() string {
 }
 
 // quote returns the start of the answer, in quotes.
-func (t *turn) quote() string { return "“" + plain.Excerpt(t.Answer, 100) + "”" }
+func (t *turn) quote() string { return plain.Quote(t.Answer, 100) }
 
 // finding returns the turn's finding with this id. Its Fix is often more exact than id.Fix().
 func (t *turn) finding(id contract.FindingID) contract.Finding {

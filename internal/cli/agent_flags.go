@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"fptload/internal/client"
 	"fptload/internal/contract"
+	"fptload/internal/secret"
 	"fptload/internal/target"
 )
 
@@ -32,8 +32,8 @@ type agentFlags struct {
 	resolve  resolveFlag
 	noted    bool // the notes on these flags have been printed
 	sources  []string
-	// repeatable holds the flags that have no secret, and so may be printed in a command or a summary.
-	repeatable *pflag.FlagSet
+	// masker knows every secret of the command, once the target has been read.
+	masker *secret.Masker
 }
 
 // add adds --url and --agent-cmd, and the flags that say how to reach the agent and judge its turns.
@@ -48,7 +48,7 @@ func (f *agentFlags) addWithoutURL(cmd *cobra.Command) {
 	s := &f.settings
 	s.Limits = contract.DefaultLimits()
 	s.Profile = contract.EOS
-	flags := pflag.NewFlagSet("agent", pflag.ContinueOnError)
+	flags := cmd.Flags()
 	flags.Var(durationValue(&s.Limits.Connect, time.Microsecond), "connect-timeout",
 		"time limit to connect, with TLS (L1)")
 	flags.Var(durationValue(&s.Limits.TTFB, time.Microsecond), "ttfb-timeout", "time limit for the first frame (L2)")
@@ -72,14 +72,10 @@ func (f *agentFlags) addWithoutURL(cmd *cobra.Command) {
 		"the userId of every turn; empty leaves it out (under load, each user has their own by default)")
 	f.tls.add(flags)
 	f.resolve.add(flags)
-	f.repeatable = flags
-
-	all := cmd.Flags()
-	all.AddFlagSet(flags)
-	all.StringArrayVarP(&f.headers, "header", "H", nil,
+	flags.StringArrayVarP(&f.headers, "header", "H", nil,
 		"an agreed header, `'Name: value'`, or @FILE with one a line; repeatable (or "+headersVariable+")")
-	all.StringVar(&f.proxy, "proxy", "", "`URL` of an http, https or socks5 proxy")
-	all.StringSliceVar(&f.sources, "source-addr", nil,
+	flags.StringVar(&f.proxy, "proxy", "", "`URL` of an http, https or socks5 proxy")
+	flags.StringSliceVar(&f.sources, "source-addr", nil,
 		"local `addresses` to spread connections over, when ports run short")
 }
 
@@ -165,8 +161,16 @@ func (f *agentFlags) completeTarget(cmd *cobra.Command, spec target.Spec) (_ tar
 	if err != nil {
 		return spec, err
 	}
-	err = f.start.apply(cmd, &spec)
-	return spec, usage(err)
+	if err := f.start.apply(cmd, &spec); err != nil {
+		return spec, usage(err)
+	}
+	spec.Warn = func(text string) { terminal(cmd.ErrOrStderr()).Warnings([]string{text}) }
+
+	f.masker = spec.Masker()
+	variables, _ := cmd.Flags().GetStringArray("env") // a command with no script has none
+	f.masker.Add(secret.InEnvironment(variables)...)
+	spec.Client.Masker = f.masker
+	return spec, nil
 }
 
 // requireTarget is the agent that the flags name. It is an error if they name none.
@@ -177,19 +181,4 @@ func (f *agentFlags) requireTarget(cmd *cobra.Command) (target.Spec, error) {
 			"the agent's base URL, such as https://agent.example.com/fpt; or start the agent with --agent-cmd"))
 	}
 	return spec, err
-}
-
-// repeatFlags returns the flags that the user set, for a command that repeats a turn or a check.
-// Headers and the proxy may hold secrets, and are left out.
-func (f *agentFlags) repeatFlags() (args []string) {
-	args = f.start.repeatFlags()
-	f.repeatable.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed && flag.Name != resolveName {
-			args = append(args, "--"+flag.Name+"="+flag.Value.String())
-		}
-	})
-	for _, entry := range f.resolve.entries {
-		args = append(args, "--"+resolveName+"="+entry)
-	}
-	return args
 }

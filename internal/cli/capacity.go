@@ -60,7 +60,8 @@ good turns only by naming agent_good.`,
 	f.output.add(cmd)
 	flags.Lookup("think").Usage += "; it turns the rate into users"
 	flags.Lookup("max-turns").Usage = fmt.Sprintf(
-		"the most turns of the whole search (default: %d, or %d on loopback)", budget.FreeTurns, capacity.LoopbackTurns)
+		"the most turns of the whole search (default: %d, or %d if they are proven free)",
+		budget.FreeTurns, capacity.FreeTurns)
 	return cmd
 }
 
@@ -72,7 +73,7 @@ func (f *capacityFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	f.script.hideSecretsOf(agent.Client)
+	f.script.masker = f.agent.masker
 	users, err := f.script.workload(cmd, args, f.search.Plan, f.thresholds)
 	if err != nil {
 		return err

@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +24,6 @@ type chaosFlags struct {
 	stack     stackFlags
 	console   consoleFlags
 	speed     float64
-	fallback  string
 	checklist *check.Options // of a whole night
 	all       bool
 	list      bool
@@ -62,8 +59,6 @@ model make the agent's model slow, fail or break off; they need --agent-cmd or
 // addSharedFlags adds the flags that chaos shares with nightly.
 func (f *chaosFlags) addSharedFlags(cmd *cobra.Command) {
 	cmd.Flags().Float64Var(&f.speed, "speed", 1, "divides limits and durations, though no limit falls below 1s")
-	cmd.Flags().StringVar(&f.fallback, "fallback-answer", "",
-		"accept a success that matches this `regexp` when the model fails, as an answer given on purpose")
 	f.agent.add(cmd)
 	f.stack.add(cmd)
 	f.console.add(cmd)
@@ -100,14 +95,6 @@ func (f *chaosFlags) execute(cmd *cobra.Command, args []string, config suite.Con
 	if err != nil {
 		return err
 	}
-	if f.load.maxTurns > 0 {
-		config.RepeatFlags = []string{"--max-turns", strconv.FormatInt(f.load.maxTurns, 10)}
-	}
-	if f.fallback != "" {
-		config.RepeatFlags = append(config.RepeatFlags, "--fallback-answer="+f.fallback)
-	}
-	config.RepeatFlags = slices.Concat(config.RepeatFlags, f.agent.repeatFlags(), f.stack.repeatFlags())
-	config.RepeatFlags = append(config.RepeatFlags, f.console.repeatFlags(cmd)...)
 	config.OnPart = func(summary result.Check, part *result.Run) {
 		f.output.journal.AddPart(summary, part)
 		terminal(cmd.ErrOrStderr()).Line(fmt.Sprintf("%-7v %s in %v", summary.Status, part.Name, part.Duration))
@@ -125,12 +112,6 @@ func (f *chaosFlags) options(cmd *cobra.Command) (opts chaos.Options, err error)
 	}
 	opts.Speed = f.speed
 	opts.Checklist = f.checklist
-	if cmd.Flags().Changed("fallback-answer") {
-		opts.Fallback, err = chaos.ParseFallback(f.fallback)
-		if err != nil {
-			return opts, usage(fmt.Errorf("--fallback-answer: %w", err))
-		}
-	}
 	opts.OnOp = f.load.metrics.onOp
 	if len(f.console.urls) > 0 && !cmd.Flags().Changed("containers") {
 		f.stack.containers = false // the default of nightly

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -14,9 +15,10 @@ import (
 )
 
 type checkFlags struct {
-	agent   agentFlags
-	output  outputFlags
-	options check.Options
+	agent    agentFlags
+	output   outputFlags
+	options  check.Options
+	maxTurns int64
 }
 
 func newCheckCommand() *cobra.Command {
@@ -41,6 +43,8 @@ interrupts, attachments, frames, egress.`,
 	f.agent.add(cmd)
 	f.output.add(cmd)
 	cmd.Flags().StringSliceVar(&f.options.Only, "only", nil, "run only these `checks`, and endpoints")
+	cmd.Flags().Var(countValue(&f.maxTurns, math.MaxInt32), "max-turns",
+		"allow this many turns even if the fake model is not seen to answer them")
 	addChecklistFlags(cmd, &f.options)
 	return cmd
 }
@@ -84,7 +88,8 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	f.options.Engine.SendFlags = f.agent.repeatFlags()
+	f.options.Engine.Repeat = repeatCommand(cmd, f.agent.masker)
+	f.options.Engine.Budget = f.output.newBudget(f.maxTurns)
 	f.options.Engine.Tags = f.output.tags.all
 	f.options.Engine.Observers = []engine.Observer{&f.output.journal}
 	j, err := check.Prepare(cmd.Context(), agent, f.options)
@@ -93,9 +98,8 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	}
 	return f.output.execute(cmd, j, func(t *report.Terminal, run *result.Run) {
 		showChecklist(t, run)
-		if run.Result == result.Fail && (len(f.agent.headers) > 0 || f.agent.proxy != "") {
-			t.Line("To repeat a check, add your -H and --proxy flags again; " +
-				"they are left out, as they may hold secrets.")
+		if run.Result == result.Fail && len(f.agent.headers) > 0 {
+			t.Line("To repeat a check, add any -H flag that its command lacks, or set " + headersVariable + ".")
 		}
 	})
 }

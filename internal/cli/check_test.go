@@ -86,7 +86,7 @@ func TestCheckPrintsACommandThatRepeatsEachFailure(t *testing.T) {
 	for _, c := range failed {
 		again := checksWith(checkSummary(t, pasteInShell(t, c.Command+" --json"), 99), result.Fail)
 		if len(again) != 1 || again[0].Command != c.Command || c.Rule == "" || c.Fix == "" ||
-			!strings.Contains(c.Command, "--agent-id=7") {
+			!strings.Contains(c.Command, "--agent-id 7") {
 			t.Errorf("%+v was repeated as %+v", c, again)
 		}
 	}

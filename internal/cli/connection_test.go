@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fptload/internal/client"
+	"fptload/internal/secret"
 )
 
 func TestPastedHeaders(t *testing.T) {
@@ -58,8 +59,9 @@ func TestResolveFlag(t *testing.T) {
 	if err := cmd.ParseFlags(args); err != nil {
 		t.Fatal(err)
 	}
-	got := fmt.Sprint(f.resolve.hosts, f.repeatFlags())
-	if want := "map[a.test:[127.0.0.1 ::1] b.test:[::1]] " + fmt.Sprint(args); got != want {
+	got := fmt.Sprint(f.resolve.hosts, repeatCommand(cmd, new(secret.Masker)).Flags)
+	if want := "map[a.test:[127.0.0.1 ::1] b.test:[::1]] " +
+		"[{resolve --resolve 'A.test:127.0.0.1,[::1]'} {resolve --resolve b.test:::1}]"; got != want {
 		t.Error(got)
 	}
 	for _, bad := range []string{"a.test", "a.test:", ":127.0.0.1", "a.test:443:127.0.0.1", "127.0.0.1:127.0.0.2"} {

@@ -15,6 +15,7 @@ import (
 	"fptload/internal/adapter"
 	"fptload/internal/browser"
 	"fptload/internal/client"
+	"fptload/internal/secret"
 )
 
 // consoleFlags put the user's own console in the place of the fake, in the experiments on a console.
@@ -56,6 +57,10 @@ func (f *consoleFlags) apply(cmd *cobra.Command, opts *chaos.Options) (err error
 	if err != nil {
 		return usage(err)
 	}
+	for name, value := range f.image.Env {
+		opts.Agent.Masker.Add(secret.InPassed(name, value)...)
+	}
+	opts.Agent.Masker.Add(secret.InText(f.args)...)
 	opts.Stack.Images.Console = f.image
 	opts.Containers = opts.Containers || f.image.Image != ""
 	opts.Console.URLs = f.urls
@@ -95,21 +100,4 @@ func (f *consoleFlags) validate(cmd *cobra.Command, opts *chaos.Options) error {
 		return errors.New("a --console is no part of a stack; give --console-image, or leave out --containers")
 	}
 	return nil
-}
-
-// repeatFlags returns the flags that give the same console again. They name variables without their values.
-func (f *consoleFlags) repeatFlags(cmd *cobra.Command) (args []string) {
-	for _, url := range f.urls {
-		args = append(args, "--console="+url)
-	}
-	for _, name := range []string{"console-calls", "console-image", "console-port", "console-args", "adapter"} {
-		if flag := cmd.Flags().Lookup(name); flag.Changed {
-			args = append(args, "--"+name+"="+flag.Value.String())
-		}
-	}
-	for _, setting := range f.env {
-		name, _, _ := strings.Cut(setting, "=")
-		args = append(args, "--console-env="+name)
-	}
-	return args
 }

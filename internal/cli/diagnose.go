@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -69,13 +68,14 @@ func (f *diagnoseFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	j.Folder = &f.output.dir
 	return f.output.execute(cmd, j, func(t *report.Terminal, run *result.Run) {
 		for line := range strings.SplitSeq(strings.TrimSuffix(j.Diagnosis.Text(), "\n"), "\n") {
 			t.Line(line)
 		}
-		if script := run.Diagnosis.Repro; script != "" {
+		if run.Diagnosis.Repro != "" {
 			t.Line("")
-			t.Line("Reproduce it: " + j.ReproCommand(filepath.Join(f.output.dir, script)))
+			t.Line("Reproduce it: " + j.ReproCommand())
 		}
 		if ticket := run.Diagnosis.Ticket; len(ticket) > 0 {
 			t.Line("")
@@ -126,7 +126,7 @@ func (f *diagnoseFlags) prepare(cmd *cobra.Command, args []string) (*diagnose.Jo
 	}
 	f.options.OnProbe = func(name string) { fmt.Fprintln(cmd.ErrOrStderr(), "probe  ", name) }
 	config := engine.Config{Command: cmd.Name(), Budget: f.output.newBudget(f.maxTurns)}
-	config.SendFlags = f.agent.repeatFlags()
+	config.Repeat = repeatCommand(cmd, f.agent.masker)
 	config.Tags = f.output.tags.all
 	config.Observers = []engine.Observer{&f.output.journal}
 	return diagnose.Prepare(cmd.Context(), agent, config, f.options)

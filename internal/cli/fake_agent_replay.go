@@ -13,6 +13,7 @@ import (
 	"fptload/internal/engine"
 	"fptload/internal/plain"
 	"fptload/internal/recording"
+	"fptload/internal/repeat"
 )
 
 // replay serves a recording in place of the fake agent.
@@ -34,8 +35,8 @@ func (f *fakeAgentFlags) replay(cmd *cobra.Command) (err error) {
 		return err
 	}
 	// The command repeats the recorded ids, because the Console drops a frame that carries another run's ids (S4).
-	flags := append(recordedFlags(recorded), "--run-id", recorded.Request.RunID)
-	command := engine.SendCommand("http://"+ln.Addr().String(), flags, &recorded.Request)
+	again := repeat.Command{Flags: recordedFlags(recorded)}.At("http://" + ln.Addr().String())
+	command := engine.SendCommand(again.With("run-id", recorded.Request.RunID), &recorded.Request)
 	fmt.Fprintf(cmd.ErrOrStderr(), "Replaying a turn that ended as %s. To see it again:\n  %s\n",
 		plain.Line(recorded.Verdict.Reason()), command)
 	printBaseURL(cmd, "http", ln.Addr())
@@ -43,20 +44,20 @@ func (f *fakeAgentFlags) replay(cmd *cobra.Command) (err error) {
 }
 
 // recordedFlags returns the flags of send for each limit of the recording that is not the default.
-func recordedFlags(r *recording.Recording) (flags []string) {
+func recordedFlags(r *recording.Recording) (flags []repeat.Flag) {
 	defaults := contract.DefaultLimits()
 	limits := cmp.Or(r.Limits, defaults)
 	add := func(name, value, defaultValue string) {
 		if value != defaultValue {
-			flags = append(flags, name, value)
+			flags = append(flags, repeat.Plain(name, value))
 		}
 	}
-	add("--ttfb-timeout", limits.TTFB.String(), defaults.TTFB.String())
-	add("--idle-timeout", limits.Idle.String(), defaults.Idle.String())
-	add("--turn-timeout", limits.Turn.String(), defaults.Turn.String())
-	add("--max-frame-bytes", strconv.Itoa(limits.FrameBytes), strconv.Itoa(defaults.FrameBytes))
-	add("--max-stream-bytes", strconv.Itoa(limits.StreamBytes), strconv.Itoa(defaults.StreamBytes))
-	add("--max-frames", strconv.Itoa(limits.Frames), strconv.Itoa(defaults.Frames))
-	add("--profile", string(cmp.Or(r.Profile, contract.EOS)), string(contract.EOS))
+	add("ttfb-timeout", limits.TTFB.String(), defaults.TTFB.String())
+	add("idle-timeout", limits.Idle.String(), defaults.Idle.String())
+	add("turn-timeout", limits.Turn.String(), defaults.Turn.String())
+	add("max-frame-bytes", strconv.Itoa(limits.FrameBytes), strconv.Itoa(defaults.FrameBytes))
+	add("max-stream-bytes", strconv.Itoa(limits.StreamBytes), strconv.Itoa(defaults.StreamBytes))
+	add("max-frames", strconv.Itoa(limits.Frames), strconv.Itoa(defaults.Frames))
+	add("profile", string(cmp.Or(r.Profile, contract.EOS)), string(contract.EOS))
 	return flags
 }

@@ -35,8 +35,11 @@ func (f *modelFlags) add(flags *pflag.FlagSet, prefix string) {
 	flags.Var(countValue(&c.Tokens, 100_000), name("tokens"), "tokens in an answer of the model")
 	flags.StringVar(&c.TokenRate, name("token-rate"), "50",
 		"the model's `tokens` a second: 50, 40..60, exp:50 or lognormal:50")
-	flags.StringVar(&c.ToolShare, name("tool-share"), "100%",
-		"`share` of the turns in which the model calls an offered tool before it answers")
+	flags.StringSliceVar(&c.Tools, name("tool"), nil,
+		"the `name` of a tool that the model may call, which your agent then really runs; repeatable")
+	flags.StringVar(&c.ToolShare, name("tool-share"), "",
+		"`share` of the turns that call a named tool, or with none named, the first one offered "+
+			"(default: 100% with a named tool, else 0%)")
 	flags.IntVar(&c.RPM, name("rpm"), 0, "the model's quota of requests a minute (default: none)")
 	flags.IntVar(&c.TPM, name("tpm"), 0, "the model's quota of tokens a minute (default: none)")
 	flags.StringArrayVar(&c.Faults, name("fault"), nil,

@@ -91,11 +91,7 @@ func (f *kubeFlags) flagsOfRun(cmd *cobra.Command) (flags []kube.Flag) {
 		if f.jobFlags.Lookup(flag.Name) != nil {
 			return
 		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(interface{ GetSlice() []string }); ok {
-			values = list.GetSlice()
-		}
-		for _, value := range values {
+		for _, value := range flagValues(flag) {
 			flags = append(flags, kube.Flag{Name: flag.Name, Value: value})
 		}
 	})

@@ -42,7 +42,7 @@ func (f *loadFlags) engineConfig(cmd *cobra.Command, agent *agentFlags, output *
 		Seed:      seedOrNew(cmd, f.seed),
 		Budget:    output.newBudget(f.maxTurns),
 		Tags:      output.tags.all,
-		SendFlags: agent.repeatFlags(),
+		Repeat:    repeatCommand(cmd, agent.masker),
 		Options:   comparableOptions(cmd),
 		Observers: append(f.metrics.observers(), &output.journal),
 		OnRun:     output.progress.follow,

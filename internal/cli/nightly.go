@@ -87,7 +87,6 @@ func (f *nightlyFlags) run(cmd *cobra.Command, args []string) (err error) {
 		if err := cmp.Or(refuseEmptyPrompts(cmd), usage(f.check.Validate())); err != nil {
 			return err
 		}
-		f.check.Engine.SendFlags = f.agent.repeatFlags()
 		f.checklist = &f.check
 	}
 	f.soak.RampUp = f.soak.Duration / 10

@@ -83,9 +83,7 @@ func redraw(cmd *cobra.Command, run *result.Run, dir string) error {
 		dir = filepath.Dir(dir)
 	}
 	files, err := report.Files(run)
-	for name, data := range files {
-		err = errors.Join(err, result.WriteFile(filepath.Join(dir, name), data))
-	}
+	err = errors.Join(err, result.SaveFiles(dir, files))
 	if err == nil {
 		fmt.Fprintf(cmd.ErrOrStderr(), "drew    %s\n", plain.Line(filepath.Join(dir, report.HTMLFile)))
 	}

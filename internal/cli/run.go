@@ -92,7 +92,7 @@ func (f *runFlags) config(cmd *cobra.Command, args []string) (config workload.Co
 	if err != nil {
 		return config, err
 	}
-	f.script.hideSecretsOf(config.Target.Client)
+	f.script.masker = f.agent.masker
 	config.Workload, err = f.script.workload(cmd, args, f.plan, f.thresholds)
 	if err != nil {
 		return config, err

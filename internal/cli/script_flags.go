@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/client"
 	"fptload/internal/engine"
 	"fptload/internal/prompts"
 	"fptload/internal/script"
@@ -21,12 +20,6 @@ type scriptFlags struct {
 	env     []string
 	prompts string
 	masker  *secret.Masker
-}
-
-// hideSecretsOf keeps an agent's secrets out of what the script's init code prints. Call it before load.
-func (f *scriptFlags) hideSecretsOf(agent client.Config) {
-	f.masker = new(secret.Masker)
-	f.masker.Add(agent.Secrets()...)
 }
 
 func (f *scriptFlags) add(cmd *cobra.Command) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"fptload/chaos"
 	"fptload/fakes/console"
@@ -23,14 +22,12 @@ type stackFlags struct {
 	bug        string
 	options    stack.Options
 	fakeModel  bool
-	// repeatable holds the flags that have no secret, and so may be printed in a command.
-	repeatable *pflag.FlagSet
 }
 
 func (f *stackFlags) add(cmd *cobra.Command) {
 	images := &f.options.Images
 	images.Agent.Port = 8080
-	flags := pflag.NewFlagSet("stack", pflag.ContinueOnError)
+	flags := cmd.Flags()
 	flags.BoolVar(&f.containers, "containers", f.containers,
 		"run the agent, consoles, PostgreSQL, Redis and the fault proxy in Docker")
 	flags.StringVar(&f.bug, "bug", "", "plant the mistake of this `name` in the fake consoles, to see it caught")
@@ -43,8 +40,6 @@ func (f *stackFlags) add(cmd *cobra.Command) {
 		"an `image` of PostgreSQL (default: the stand-in of make images, else the official one)")
 	flags.StringVar(&images.Redis, "redis-image", "", "an `image` of Redis (default: as for PostgreSQL)")
 	flags.StringVar(&images.Nginx, "nginx-image", "", "an `image` of nginx (default: as for PostgreSQL)")
-	f.repeatable = flags
-	cmd.Flags().AddFlagSet(flags)
 }
 
 // apply fills in the agent, its model and the stack.
@@ -65,6 +60,7 @@ func (f *stackFlags) apply(cmd *cobra.Command, agentFlags *agentFlags, opts *cha
 	opts.Agent = spec.Client
 	opts.Command = spec.Command
 	opts.Model = spec.Model
+	opts.Warn = spec.Warn
 	opts.Containers = f.containers || agent.Image != ""
 	opts.Bug = f.bug
 	opts.Stack = f.options
@@ -98,17 +94,4 @@ func (f *stackFlags) validate(cmd *cobra.Command, spec target.Spec) error {
 		return errors.New("the --model-… flags need --agent-cmd, or --agent-image with --fake-model")
 	}
 	return nil
-}
-
-// repeatFlags returns the flags that set up the same stack again.
-func (f *stackFlags) repeatFlags() (args []string) {
-	if f.containers {
-		args = append(args, "--containers")
-	}
-	f.repeatable.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed && flag.Name != "containers" {
-			args = append(args, "--"+flag.Name+"="+flag.Value.String())
-		}
-	})
-	return args
 }

@@ -3,15 +3,15 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"fptload/fakes/model"
+	"fptload/internal/input"
 	"fptload/internal/link"
 	"fptload/internal/target"
 )
@@ -22,26 +22,23 @@ type startFlags struct {
 	env      []string
 	modelURL string
 	model    modelFlags
-	// repeatable holds the flags that have no secret, and so may be printed in a command.
-	repeatable *pflag.FlagSet
+	fallback *regexp.Regexp
 }
 
 func (f *startFlags) add(cmd *cobra.Command) {
 	f.command.ReadyTimeout = target.DefaultReadyTimeout
-	flags := pflag.NewFlagSet("start", pflag.ContinueOnError)
+	flags := cmd.Flags()
 	flags.StringVar(&f.command.Path, "agent-path", "",
 		"the `path` of the base URL of an agent that we start, such as /fpt")
 	flags.Var(durationValue(&f.command.ReadyTimeout, time.Millisecond), "ready-timeout",
 		"how long an agent or a container that we start may take to answer")
 	flags.StringVar(&f.modelURL, "model", "", "the `URL` of a fake model that the agent at --url already calls")
 	f.model.add(flags, "model-")
-	f.repeatable = flags
-
-	all := cmd.Flags()
-	all.AddFlagSet(flags)
-	all.StringVar(&f.command.Line, "agent-cmd", "",
+	flags.Var(patternValue{&f.fallback}, "fallback-answer",
+		"accept a success that matches this regular expression when the fake model fails, as an answer given on purpose")
+	flags.StringVar(&f.command.Line, "agent-cmd", "",
 		"a shell `command` that starts your agent on $PORT; it gets a fake model, so it needs no key")
-	all.StringArrayVar(&f.env, "agent-env", nil,
+	flags.StringArrayVar(&f.env, "agent-env", nil,
 		"`NAME=VALUE` for the environment of an agent that we start, or NAME to pass ours on; repeatable")
 }
 
@@ -55,7 +52,12 @@ func (f *startFlags) apply(cmd *cobra.Command, spec *target.Spec) (err error) {
 	if err != nil {
 		return err
 	}
+	f.command.DotEnv, err = input.DotEnv(".env")
+	if err != nil && f.command.Line != "" { // an agent that we do not start may have nothing to do with that file
+		return err
+	}
 	spec.Command = f.command
+	spec.Model.Fallback = f.fallback
 
 	given := cmd.Flags().Changed
 	switch {
@@ -118,40 +120,4 @@ func parseEnvironment(flag string, settings []string) (map[string]string, error)
 		env[name] = value
 	}
 	return env, nil
-}
-
-// repeatFlags returns the flags that start the same agent and model again, with no secret in them.
-func (f *startFlags) repeatFlags() (args []string) {
-	if f.repeatable == nil {
-		return nil
-	}
-	if f.command.Line != "" {
-		args = append(args, "--agent-cmd="+f.command.String())
-	}
-	f.repeatable.VisitAll(func(flag *pflag.Flag) {
-		if !flag.Changed {
-			return
-		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		for _, value := range values {
-			args = append(args, "--"+flag.Name+"="+withoutURLSecrets(value))
-		}
-	})
-	for _, setting := range f.env {
-		name, _, _ := strings.Cut(setting, "=")
-		args = append(args, "--agent-env="+name)
-	}
-	return args
-}
-
-// withoutURLSecrets drops the password and the query of a value that is a URL.
-func withoutURLSecrets(value string) string {
-	u, err := url.Parse(value)
-	if err != nil || u.Host == "" {
-		return value
-	}
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }

@@ -76,7 +76,7 @@ func TestACommandThatEndsDuringTheRunIsNoPass(t *testing.T) {
 	run, _, _ := runWithModel(t, 99, "run", "--duration=3s", "--vus=1", "--agent-cmd", command)
 	why, _ := run.Decisive()
 	if why.ID != "agent-process" || !strings.Contains(why.Detail, "exit status 7") ||
-		!strings.HasSuffix(why.Detail, "bye") {
+		!strings.HasSuffix(why.Detail, "“bye”") {
 		t.Errorf("%+v", why)
 	}
 }
@@ -112,8 +112,11 @@ func TestTheAgentEndsHoweverWeDo(t *testing.T) {
 			}
 			line, _ := bufio.NewReader(stderr).ReadString('\n')
 			address := regexp.MustCompile(`http://([\d.:]+)\)`).FindStringSubmatch(line)
-			if address == nil || !listening(address[1]) {
-				t.Fatalf("no agent is running after %q", line)
+			for until := time.Now().Add(time.Minute); address == nil || !listening(address[1]); {
+				if address == nil || time.Now().After(until) {
+					t.Fatalf("no agent is running after %q", line)
+				}
+				time.Sleep(20 * time.Millisecond)
 			}
 			_ = cmd.Process.Signal(signal)
 			_ = cmd.Wait()

@@ -109,6 +109,6 @@ func (j *Judge) describeAnswer(v *Verdict) {
 func (j *Judge) checkAnswer() {
 	a, pattern := &j.transcript.answer, j.rules.BadAnswer
 	if pattern != nil && len(a.text) > 0 && pattern.Match(norm.NFC.Bytes(a.text)) {
-		j.Note(BadAnswer, "the answer matches --bad-answer: “"+a.excerpt(j.rules)+"”")
+		j.Note(BadAnswer, "the answer matches --bad-answer: "+plain.Quote(a.excerpt(j.rules), 2*excerptChars))
 	}
 }

@@ -58,6 +58,7 @@ const (
 	FileURL           FindingID = "file-url"
 	NoToolResult      FindingID = "no-tool-result"
 	BadAnswer         FindingID = "bad-answer"
+	NoModelAnswer     FindingID = "no-model-answer"
 )
 
 // findings gives each finding's rule, severity and usual fix.
@@ -100,6 +101,8 @@ var findings = map[FindingID]struct {
 	NoToolResult: {"S7", Warning, "send TOOL_CALL_RESULT for every tool call, also for one that failed"},
 	BadAnswer: {"--bad-answer", Error,
 		"find out why the agent falls back to this text, and send RUN_ERROR when it cannot answer"},
+	NoModelAnswer: {"--fallback-answer", Error,
+		"send RUN_ERROR when the model gives no answer; if this answer is meant, accept it with --fallback-answer"},
 }
 
 // ruleMeanings says in a few words what each rule in findings is about.
@@ -120,7 +123,8 @@ var ruleMeanings = map[string]string{
 	"I1":  "one interrupt a turn",
 	"I3":  "what an interrupt shows",
 
-	"--bad-answer": "answers that you named as bad",
+	"--bad-answer":      "answers that you named as bad",
+	"--fallback-answer": "answers that you accept when the model fails",
 }
 
 // FindingIDs lists every finding, sorted.

@@ -24,7 +24,7 @@ func (j *Judge) Head(at time.Duration, status int, header http.Header) {
 	contentType := header.Get("Content-Type")
 	mediaType, _, _ := strings.Cut(contentType, ";")
 	if !strings.EqualFold(strings.TrimSpace(mediaType), "text/event-stream") {
-		j.Note(WrongContentType, fmt.Sprintf(`Content-Type is "%s"`, j.rules.excerpt([]byte(contentType))))
+		j.Note(WrongContentType, fmt.Sprintf("Content-Type is %s", j.rules.excerpt([]byte(contentType))))
 	}
 	var lacking []string
 	if !hasToken(header, "Cache-Control", "no-cache") {
@@ -58,7 +58,7 @@ func (j *Judge) refused(status int, header http.Header) {
 	case status/100 == 3: // E3
 		// Leave out the query, where a login redirect carries tokens.
 		location, _, _ := strings.Cut(header.Get("Location"), "?")
-		cause += fmt.Sprintf(` to "%s", and the Console follows no redirect`, j.rules.excerpt([]byte(location)))
+		cause += fmt.Sprintf(" to %s, and the Console follows no redirect", j.rules.excerpt([]byte(location)))
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		cause += "; check the agreed headers (-H)"
 	case status == http.StatusNotFound:

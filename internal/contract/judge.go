@@ -1,9 +1,7 @@
 package contract
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"fptload/internal/plain"
@@ -153,11 +151,7 @@ func (j *Judge) note(id FindingID, describe func() problem) {
 	if j.verdict.Has(id) {
 		return
 	}
-	p := describe()
-	finding := Finding{ID: id, Severity: id.Severity(), Seen: p.seen, Fix: cmp.Or(p.fix, id.Fix())}
-	finding.Detail = finding.Seen + ". Fix: " + finding.Fix + "."
-	// Expired works on a copy of the judge. Clip keeps the copy from writing into the original's slice.
-	j.verdict.Findings = append(slices.Clip(j.verdict.Findings), finding)
+	j.verdict.add(id, describe())
 }
 
 // noteFrame adds a finding about the current frame, with the frame's number and an excerpt.
@@ -184,5 +178,5 @@ func (r *Rules) redact(s string) string {
 // excerpt returns the start of what an agent sent, for a message. It hides secrets first,
 // because a secret that is cut in half would no longer be recognized.
 func (r *Rules) excerpt(data []byte) string {
-	return plain.Excerpt(r.redact(string(data[:min(len(data), 8<<10)])), 120)
+	return plain.Quote(r.redact(string(data[:min(len(data), 8<<10)])), 120)
 }

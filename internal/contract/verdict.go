@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"slices"
@@ -148,4 +149,14 @@ func (s *Span) UnmarshalJSON(data []byte) error {
 	err := json.Unmarshal(data, &ms)
 	*s = Took(time.Duration(math.Round(ms*1000)) * time.Microsecond)
 	return err
+}
+
+// Note adds a finding that the stream alone does not show.
+func (v *Verdict) Note(id FindingID, seen string) { v.add(id, problem{seen: seen}) }
+
+func (v *Verdict) add(id FindingID, p problem) {
+	finding := Finding{ID: id, Severity: id.Severity(), Seen: p.seen, Fix: cmp.Or(p.fix, id.Fix())}
+	finding.Detail = finding.Seen + ". Fix: " + finding.Fix + "."
+	// Verdicts are copied. Clip keeps a copy from writing into the original's slice.
+	v.Findings = append(slices.Clip(v.Findings), finding)
 }

@@ -70,7 +70,7 @@ func (p probes) noBlankLines() (Cause, string) {
 func (p Probe) unterminatedEvidence() string {
 	_, body := p.reply()
 	return "Data lines arrive, but no blank line ends them, so the Console sees no frame. " +
-		"The body starts: " + plain.Excerpt(string(body), 160)
+		"The body starts: " + plain.Quote(string(body), 160)
 }
 
 func (p probes) otherFailure() (Cause, string) {

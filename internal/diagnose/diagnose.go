@@ -93,6 +93,10 @@ func Run(ctx context.Context, e *engine.Engine, opts Options) Diagnosis {
 		found.say("The diagnosis was interrupted after %d turns, of which %d were late.",
 			len(s.turns), len(found.shown))
 	}
+	if e.Config().Proof.Stopped() && found.cause == Healthy {
+		found = finding{cause: Inconclusive}
+		found.say("No more turns could be sent after %d.", len(s.turns))
+	}
 	d.Cause = found.cause
 	d.Evidence = slices.Concat(found.evidence, modelEvidence(found.shown, s.turns))
 	if !everyTurn {

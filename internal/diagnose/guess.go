@@ -147,8 +147,9 @@ func ofSlowTurns[T comparable](turns []*turn, value func(*turn) T) (values []T) 
 	return values
 }
 
-// quote is the start of the turn's input, with no secret in it.
-func (t *turn) quote() string { return `"` + plain.Excerpt(t.shownInput, 60) + `"` }
+func (t *turn) quote() string {
+	return plain.Quote(t.shownInput, 60) + wordsIf(t.source != "", " ("+plain.Line(t.source)+")")
+}
 
 func inputGuesses(turns []*turn) (all []*guess) {
 	for _, input := range ofSlowTurns(turns, func(t *turn) string { return t.input }) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -22,6 +23,8 @@ import (
 // Job probes an agent, or reads a recording. Once it has run, Diagnosis is what it found.
 type Job struct {
 	Diagnosis Diagnosis
+	// Folder points to the path of the run folder, which is known by the time that the job runs.
+	Folder *string
 
 	recording *recording.Recording
 	target    *target.Target
@@ -51,6 +54,8 @@ func Prepare(ctx context.Context, spec target.Spec, config engine.Config, opts O
 		return nil, err
 	}
 	t.Attach(&config)
+	config.Prompts = opts.Prompts
+	config.Private = opts.Prompts != nil || opts.Earlier != nil || opts.Input != DefaultInput
 	opts.ListenOn = cmp.Or(opts.ListenOn, client.ListenOn(t.Client.Config().Limits))
 	t.Client.Config().Masker.Add(secret.InLink(opts.AttachmentURL)...)
 	return &Job{target: t, engine: config, options: opts, turns: opts.mostTurns(config.Budget, spec)}, nil
@@ -128,23 +133,29 @@ func (j *Job) Run(ctx context.Context) (run *result.Run, _ error) {
 	if j.recording != nil {
 		j.Diagnosis = FromRecording(j.recording)
 		run = result.NewRun("diagnose", described.Target)
+		run.Settings.Private = true
 	} else {
+		if err := j.target.Launch(ctx); err != nil {
+			return nil, err
+		}
 		e := engine.New(j.engine)
 		j.Diagnosis = Run(ctx, e, j.followed())
 		run = e.Close(ctx)
-		j.target.Describe(run)
 		j.Diagnosis.addRecordings(run)
 	}
 	run.Settings.Plan = described.Plan
 	run.Warnings = append(run.Warnings, described.Warnings...)
-	j.Diagnosis.Conclude(run)
+	j.Diagnosis.Conclude(run, j.ReproCommand())
+	if j.target != nil {
+		j.target.Describe(run)
+	}
 	return run, nil
 }
 
-// ReproCommand runs the script at path against the agent that was diagnosed.
-func (j *Job) ReproCommand(path string) string {
-	args := engine.AgentArgs(j.target.Client.Target(), j.engine.SendFlags)
-	return plain.Command(append([]string{"fptload", "run", path}, args...)...)
+// ReproCommand runs the script that brings the late turns back, against the agent that was diagnosed.
+func (j *Job) ReproCommand() string {
+	path := filepath.Join(*cmp.Or(j.Folder, new("")), ReproFile)
+	return j.engine.Repeat.Without("vus", "prompts").Line("run", path) // the script has its own load and words
 }
 
 // Close implements job.Job.

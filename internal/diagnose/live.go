@@ -49,9 +49,10 @@ func (a *liveAgent) probe(ctx context.Context, name string, t *turn, options cli
 		unsent := contract.Verdict{Outcome: contract.Cancelled}
 		return newProbe(name, &recording.Recording{Request: request, Verdict: unsent}), false
 	}
-	p := newProbe(name, played.Keep(ctx, a.opts.ListenOn))
+	p := newProbe(name, a.engine.Keep(ctx, played, a.opts.ListenOn))
 	t.observe(p, next.Linked)
 	t.shownInput = a.engine.Config().Client.Redact(t.input)
+	t.source = cmp.Or(a.opts.Prompts.Place(t.input), a.opts.Earlier.place(t.input))
 	a.opts.onTurn(t.late)
 	return p, true
 }

@@ -35,6 +35,17 @@ func ReadEarlier(path string) (*Earlier, error) {
 	return &Earlier{lines}, err
 }
 
+// place is the file and the line that the run took an input from. A nil run knows none.
+func (e *Earlier) place(input string) string {
+	if e == nil {
+		return ""
+	}
+	if at := slices.IndexFunc(e.lines, func(line journal.Turn) bool { return line.Input == input }); at >= 0 {
+		return e.lines[at].Source
+	}
+	return ""
+}
+
 // late counts the run's late turns.
 func (e *Earlier) late(limit time.Duration) (c tally) {
 	for _, line := range e.lines {
@@ -53,6 +64,7 @@ func (e *Earlier) turns(limit time.Duration, mask func(string) string) (all []*t
 		t := turnOfLine(line, limit)
 		t.input = mask(t.input)
 		t.shownInput = t.input
+		t.source = line.Source
 		t.before = inputsOf[t.threadID]
 		// A long run leaves turns out of its file. The turn's own input stands in for those.
 		for len(t.before) < min(line.Number-1, longestThread) {

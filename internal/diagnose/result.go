@@ -31,7 +31,7 @@ func (d Diagnosis) addRecordings(run *result.Run) {
 }
 
 // Conclude gives run the cause, the script, and one check that carries the evidence and the fix.
-func (d Diagnosis) Conclude(run *result.Run) {
+func (d Diagnosis) Conclude(run *result.Run, reproCommand string) {
 	r := remedies[d.Cause]
 	detail := fmt.Sprintf("%s: %s", d.Cause, strings.Join(d.Evidence, " "))
 	check := result.Check{ID: "first-frame", Rule: "L2", Detail: detail}
@@ -44,7 +44,7 @@ func (d Diagnosis) Conclude(run *result.Run) {
 	default:
 		check.Status = result.Fail
 		if d.script != "" {
-			check.Command = "fptload run " + ReproFile + " --url URL"
+			check.Command = reproCommand
 		} else if d.Cause.hasExperiment() {
 			check.Command = d.experiment()
 		}

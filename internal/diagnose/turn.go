@@ -52,6 +52,8 @@ type turn struct {
 	runID, threadID string
 	// shownInput is the input with any secret masked.
 	shownInput string
+	// source is the file and the line of the input, if they are known.
+	source string
 	// before are the earlier inputs of its thread.
 	before []string
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,8 @@ import (
 	"fptload/internal/contract"
 	"fptload/internal/link"
 	"fptload/internal/load"
+	"fptload/internal/prompts"
+	"fptload/internal/repeat"
 	"fptload/internal/result"
 )
 
@@ -24,6 +27,13 @@ type Config struct {
 	Client *client.Client
 	// Model, if set, is the fake model behind Client's agent. Each turn is then linked to its calls.
 	Model *link.Model
+	// Proof, if set, holds turns back until Model is seen to answer them.
+	Proof *Proof
+	// Fallback, if set, matches an answer that the agent gives on purpose when Model fails.
+	Fallback *regexp.Regexp
+	// Private says that the users' words come from the user's own files. Prompts, if set, is such a file.
+	Private bool
+	Prompts *prompts.Set
 	// Command names the command in the result.
 	Command string
 	Seed    uint64
@@ -47,8 +57,8 @@ type Config struct {
 	RequestsSuffice bool
 	// Record keeps recordings of the first failures of each reason.
 	Record bool
-	// SendFlags are the flags that `fptload send` needs to judge a turn as Client does.
-	SendFlags []string
+	// Repeat words the commands that do a part of this run again.
+	Repeat repeat.Command
 	// Options are the other flags that bear on the numbers, for the result.
 	Options map[string]string
 	// Tags are put on every sample.
@@ -142,7 +152,7 @@ func New(config Config) *Engine {
 	agent := config.Client.Config()
 	run.Settings = result.Settings{
 		Seed: config.Seed, Shard: config.Shard, Limits: agent.Limits, Profile: agent.Profile, Options: config.Options,
-		Tags: config.Tags,
+		Tags: config.Tags, Private: config.Private,
 	}
 	e := &Engine{Collector: result.NewCollector(run), config: config, stop: make(chan struct{}), usage: currentUsage()}
 	e.Mask = agent.Masker.Mask

@@ -16,6 +16,7 @@ import (
 	"fptload/internal/client"
 	"fptload/internal/contract"
 	"fptload/internal/prompts"
+	"fptload/internal/repeat"
 	"fptload/internal/result"
 	"fptload/internal/testkit"
 )
@@ -299,8 +300,8 @@ func TestAResentTurnKeepsItsIDsButNotItsRunID(t *testing.T) {
 	req := contract.Request{RunID: "r", ThreadID: "7", AgentID: "8", WorkspaceID: client.DefaultWorkspaceID}
 	req.UserID = "9"
 	req.Input = "-x"
-	got := SendCommand("http://127.0.0.1", []string{"--agent-id=1", "--http2=true"}, &req)
-	want := "fptload send --url http://127.0.0.1 --http2=true --agent-id=8 --user-id=9 --thread-id 7 -- -x"
+	got := SendCommand(repeat.Command{}.At("http://127.0.0.1").With("agent-id", "1").With("profile", "eos"), &req)
+	want := "fptload send --url http://127.0.0.1 --profile eos --agent-id 8 --user-id 9 --thread-id 7 -- -x"
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

@@ -80,18 +80,23 @@ func (e *Engine) begin(ctx context.Context, t *Turn) (*result.Turn, error) {
 	if ctx.Err() != nil || !e.Admit(t.Client) {
 		return nil, ErrStopped
 	}
+	if !e.proofOf(t).admit(ctx) {
+		e.stopIfUnproven()
+		return nil, ErrStopped
+	}
 	e.lastStart.Store(time.Now().UnixNano())
 	t.Request.UserID = userIDOf(ctx, t.Request.UserID)
 	record := &result.Turn{
 		Planned: t.Planned, Tags: e.Tagged(t.Tags), Command: t.Command,
 		Endpoint: t.Client.Target(), Request: &t.Request, Number: t.Number,
+		Source: e.config.Prompts.Place(t.Request.Input),
 	}
 	record.Warmup = e.WarmingUp(cmp.Or(t.Planned, time.Now()))
 	if record.Command == nil {
 		record.Command = func() string {
 			masked := t.Request
 			masked.Input = record.Input
-			return SendCommand(record.Endpoint, e.config.SendFlags, &masked)
+			return SendCommand(e.repeatFor(t), &masked)
 		}
 	}
 	if !t.Unmeasured {
@@ -123,6 +128,8 @@ func (e *Engine) send(ctx context.Context, t *Turn, record *result.Turn, tapes *
 	*record.Verdict = played.Verdict
 	record.Cut = played.Verdict.Outcome == contract.Cancelled && ctx.Err() != nil
 	e.endLink(ctx, open, t, record)
+	played.Verdict = *record.Verdict
+	e.prove(t, record.Verdict)
 	return played
 }
 
@@ -194,6 +201,7 @@ func (e *Engine) Validate(ctx context.Context, t *Turn) (_ *contract.Verdict, va
 	}
 	verdict, valid := t.Client.Validate(ctx)
 	record.Verdict = &verdict
+	e.prove(t, &verdict)
 	if !t.Unmeasured {
 		e.record(record)
 	}

@@ -23,9 +23,14 @@ func ReadBytes(path string, limit int64) ([]byte, error) {
 		return nil, named(path, err)
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > limit {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, named(path, err)
+	}
+	if info.Size() > limit {
 		return nil, tooLarge(path, limit)
 	}
+	noteUsed(info)
 	return ReadAll(path, file, limit)
 }
 

@@ -4,10 +4,8 @@ package journal
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,12 +27,13 @@ const (
 // Journal is one run folder. Give it to every engine as an observer, call Open before any traffic,
 // and end with Close or Abandon. Until Open, it ignores what it hears.
 type Journal struct {
-	dir     string
-	tags    result.Tags
-	reserve *os.File
-	turns   turnLog
-	stop    chan struct{}
-	saving  sync.WaitGroup
+	dir      string
+	wasEmpty bool // whether the folder held nothing before the run
+	tags     result.Tags
+	reserve  *os.File
+	turns    turnLog
+	stop     chan struct{}
+	saving   sync.WaitGroup
 
 	endedTurns atomic.Int64
 
@@ -50,21 +49,16 @@ func (j *Journal) Dir() string { return j.dir }
 
 // Open claims dir for the run that empty names. It refuses a folder that holds a run, or that has no room for one.
 func (j *Journal) Open(dir string, empty *result.Run) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	// Of two runs that are given one folder, only one can create this file.
-	claim, err := os.OpenFile(filepath.Join(dir, result.SummaryFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s already holds a run, which is never overwritten; name a new folder", dir)
-	} else if err != nil {
+	found, _ := os.ReadDir(dir)
+	j.wasEmpty = len(found) == 0
+	if err := result.Claim(dir); err != nil {
 		return err
 	}
 	j.dir = dir
 	j.ended = empty
 	j.tags = empty.Settings.Tags
 	j.stop = make(chan struct{})
-	if err := errors.Join(claim.Close(), j.reserveRoom()); err != nil {
+	if err := j.reserveRoom(); err != nil {
 		j.Abandon()
 		return err
 	}
@@ -77,7 +71,7 @@ func (j *Journal) Open(dir string, empty *result.Run) error {
 }
 
 func (j *Journal) reserveRoom() (err error) {
-	j.reserve, err = os.Create(filepath.Join(j.dir, reserveFile))
+	j.reserve, err = result.CreatePrivate(filepath.Join(j.dir, reserveFile))
 	if err != nil {
 		return err
 	}
@@ -152,8 +146,10 @@ func (j *Journal) FollowRun(soFar func() *result.Run) {
 	j.source = soFar
 }
 
-// AddPart includes a finished part in the saves, with the check that stands for it.
+// AddPart saves the files of a finished part, and includes it in the saves with the check that stands for it.
 func (j *Journal) AddPart(summary result.Check, part *result.Run) {
+	_ = result.SaveFiles(j.dir, part.Files) // the last save tries again, and reports what fails
+
 	// The job goes on using its own part, so the saves get a copy.
 	text, err := part.Summary()
 	if err != nil {
@@ -204,5 +200,9 @@ func (j *Journal) Abandon() {
 	_ = os.Remove(filepath.Join(j.dir, result.SummaryFile)) // what cannot be removed is marked as partial
 	if j.turns.file != nil && j.turns.lines == 0 {
 		_ = os.Remove(filepath.Join(j.dir, TurnsFile))
+	}
+	if left, _ := os.ReadDir(j.dir); len(left) == 1 && j.wasEmpty {
+		_ = os.Remove(filepath.Join(j.dir, result.IgnoreFile))
+		_ = os.Remove(j.dir)
 	}
 }

@@ -73,7 +73,7 @@ func TestARunThatIsKilledHasItsTurnsSoFar(t *testing.T) {
 		}
 
 		j.Close(run)
-		if files, _ := os.ReadDir(dir); len(files) != 2 {
+		if files, _ := os.ReadDir(dir); len(files) != 3 { // with .gitignore
 			t.Errorf("the folder holds %v", files)
 		}
 	})

@@ -48,6 +48,8 @@ type Turn struct {
 	// Number is the turn's place in its thread, from 1.
 	Number int    `json:"turn,omitempty"`
 	Input  string `json:"input"`
+	// Source is the file and the line of the prompt.
+	Source string `json:"source,omitempty"`
 	// InputCut says that Input is only the start of the prompt.
 	InputCut    bool `json:"inputCut,omitempty"`
 	Attachments int  `json:"attachments,omitempty"`
@@ -64,7 +66,7 @@ func lineOf(t *result.Turn) *Turn {
 		RunID: v.RunID, ThreadID: v.ThreadID, StartedAt: v.Time.UTC(),
 		Outcome: v.Outcome, Code: v.Code, Good: v.Good(), Timings: v.Timings,
 		Status: v.Status, TraceID: v.TraceID, AnswerChars: v.AnswerChars, Number: t.Number, Input: t.Input,
-		Address: v.Address, Connection: v.Connection, Tags: t.Tags, Warmup: t.Warmup,
+		Address: v.Address, Connection: v.Connection, Source: t.Source, Tags: t.Tags, Warmup: t.Warmup,
 	}
 	if t.Request != nil {
 		line.UserID = t.Request.UserID
@@ -90,7 +92,7 @@ type turnLog struct {
 }
 
 func (l *turnLog) open(path string) error {
-	file, err := os.Create(path)
+	file, err := result.CreatePrivate(path)
 	if err == nil {
 		l.file = file
 	}

@@ -14,6 +14,7 @@ import (
 	"fptload/internal/job"
 	"fptload/internal/plain"
 	"fptload/internal/result"
+	"fptload/internal/secret"
 	"fptload/internal/workload"
 )
 
@@ -108,6 +109,12 @@ func (b *builder) flag(f Flag) error {
 	switch f.Name {
 	case "url", "header":
 		return nil
+	case "env":
+		// A script's __ENV also holds the pod's environment, so a secret can come from there.
+		if name, value, _ := strings.Cut(f.Value, "="); len(secret.InVariable(name, value)) > 0 {
+			b.variable(name, true)
+			return nil
+		}
 	case "prompts":
 		content, err := os.ReadFile(f.Value)
 		if err != nil {

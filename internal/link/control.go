@@ -36,7 +36,8 @@ const (
 type Model struct {
 	root, token string
 	http        *http.Client
-	settings    model.Settings // as they were at the start
+	settings    model.Settings
+	toolsBefore map[string]model.ToolUse // as they were at the start
 	// clockAhead is how far the model's clock is ahead of ours.
 	clockAhead time.Duration
 
@@ -69,6 +70,10 @@ func Connect(ctx context.Context, root, token string) (*Model, error) {
 	if err := m.request(ctx, http.MethodGet, "settings", nil, &m.settings); err != nil {
 		return nil, err
 	}
+	if err := m.request(ctx, http.MethodGet, "tools", nil, &m.toolsBefore); err != nil {
+		return nil, err
+	}
+
 	var stats model.Stats
 	asked := time.Now()
 	if err := m.request(ctx, http.MethodGet, "stats", nil, &stats); err != nil {
@@ -80,6 +85,10 @@ func Connect(ctx context.Context, root, token string) (*Model, error) {
 		m.clockAhead = stats.Now.Sub(asked.Add(answered.Sub(asked) / 2))
 	}
 	m.cursor = stats.Ended
+	if m.settings.FaultsOff { // a run was killed during its first turns
+		_, err := m.SpeedUp(ctx, 1)
+		return m, err
+	}
 	return m, nil
 }
 
@@ -94,9 +103,32 @@ func (m *Model) Close() { m.http.CloseIdleConnections() }
 
 // SpeedUp multiplies the model's speed, until restore is called.
 func (m *Model) SpeedUp(ctx context.Context, factor float64) (restore func(), err error) {
-	restore = func() { _ = m.request(ctx, http.MethodPut, "settings", m.settings, nil) } // it may be gone by then
-	faster := model.Settings{Speed: m.settings.Speed * factor}
-	return restore, m.request(ctx, http.MethodPut, "settings", faster, nil)
+	return m.change(ctx, model.Settings{Speed: m.settings.Speed * factor})
+}
+
+// SuspendFaults switches the model's faults and quotas off, until restore is called.
+func (m *Model) SuspendFaults(ctx context.Context) (restore func(), err error) {
+	return m.change(ctx, model.Settings{Speed: m.settings.Speed, FaultsOff: true})
+}
+
+func (m *Model) change(ctx context.Context, wanted model.Settings) (restore func(), err error) {
+	before := model.Settings{Speed: m.settings.Speed}
+	restore = func() { _ = m.request(ctx, http.MethodPut, "settings", before, &m.settings) } // it may be gone by then
+	return restore, m.request(ctx, http.MethodPut, "settings", wanted, &m.settings)
+}
+
+// Tools counts the calls of each tool that the agent has offered since Connect.
+func (m *Model) Tools(ctx context.Context) (map[string]int64, error) {
+	var now map[string]model.ToolUse
+	err := m.request(ctx, http.MethodGet, "tools", nil, &now)
+
+	calls := map[string]int64{}
+	for name, use := range now {
+		if before := m.toolsBefore[name]; use.Offered > before.Offered {
+			calls[name] = use.Called - before.Called
+		}
+	}
+	return calls, err
 }
 
 // Inject starts a fault on all calls, and returns its id.

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"net/http"
 	"slices"
 	"time"
 
@@ -56,6 +57,38 @@ func (t *Turn) Whole() bool {
 	}
 	return false
 }
+
+// Refused is the turn's last call for an answer, if the model gave none in it and the user got no other words
+// of the model. A success in such a turn is an apology, or an answer that the agent made up.
+func (t *Turn) Refused() *Call {
+	if len(t.Heard) > 0 {
+		return nil
+	}
+	for _, call := range slices.Backward(t.Calls) {
+		if !call.Answers() {
+			continue
+		}
+		spoiled := call.Fault != "" && (call.End != model.Finished || call.TokensOut == 0)
+		if call.Status >= http.StatusBadRequest || spoiled {
+			return &call
+		}
+		break
+	}
+	return nil
+}
+
+// Undecided says which tools the model had to choose from, if the user had allowed none of them.
+func (t *Turn) Undecided() string {
+	for _, call := range t.Calls {
+		if call.Undecided != "" {
+			return call.Undecided
+		}
+	}
+	return ""
+}
+
+// HasWords reports whether text holds words that a fake model wrote.
+func HasWords(text string) bool { return len(model.CallMarkers(text)) > 0 }
 
 // Tokens adds up the tokens of the turn's calls.
 func (t *Turn) Tokens() (in, out int) {

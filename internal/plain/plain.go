@@ -4,6 +4,7 @@ package plain
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -27,6 +28,18 @@ func Excerpt(s string, n int) string {
 	}
 	return Line(s)
 }
+
+// Quote is Excerpt in curly quotes. The words of users and agents always stand in those, so that
+// Unquoted can leave them out of what is shared.
+func Quote(s string, n int) string { return "“" + straightQuotes.Replace(Excerpt(s, n)) + "”" }
+
+var (
+	straightQuotes = strings.NewReplacer("“", `"`, "”", `"`)
+	quotation      = regexp.MustCompile(`“[^”]*”?`) // an excerpt of a sentence may end inside a quotation
+)
+
+// Unquoted is s without the text of its quotations.
+func Unquoted(s string) string { return quotation.ReplaceAllString(s, "“…”") }
 
 func escape(s, keep string) string {
 	var b strings.Builder

@@ -19,16 +19,26 @@ const (
 // Command joins args into one line that any POSIX shell splits into exactly args again,
 // and that is safe to print. No shell can pass on a zero byte.
 func Command(args ...string) string {
-	prefix := ""
 	words := make([]string, len(args))
 	for i, arg := range args {
-		body := strings.TrimRight(arg, "\n")
-		words[i] = quote(body) + strings.Repeat(lineFeed, len(arg)-len(body))
-		if body != arg {
-			prefix = setLineFeed
-		}
+		words[i] = Word(arg)
 	}
-	return prefix + strings.Join(words, " ")
+	return Join(words)
+}
+
+// Word quotes one argument, for Join.
+func Word(arg string) string {
+	body := strings.TrimRight(arg, "\n")
+	return quote(body) + strings.Repeat(lineFeed, len(arg)-len(body))
+}
+
+// Join makes a command of words that are already quoted.
+func Join(words []string) string {
+	line := strings.Join(words, " ")
+	if strings.Contains(line, lineFeed) {
+		return setLineFeed + line
+	}
+	return line
 }
 
 func quote(s string) string {

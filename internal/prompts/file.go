@@ -157,7 +157,7 @@ func (s *Set) fill(rows []row) *lineError {
 			s.Conversations = append(s.Conversations, nil)
 		}
 		turns := s.Conversations[place]
-		prompt := Prompt{Input: r.input}
+		prompt := Prompt{Input: r.input, Line: r.line}
 		if times != nil {
 			prompt.At = times[i]
 		}

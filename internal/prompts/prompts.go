@@ -2,6 +2,8 @@
 package prompts
 
 import (
+	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -15,6 +17,8 @@ type Prompt struct {
 	Input string
 	// At is when it was said, counted from the first prompt of a Timed set.
 	At time.Duration
+	// Line is where it stands in its file.
+	Line int
 }
 
 // Set is a list of conversations, none of them empty. Iteration n plays
@@ -30,6 +34,8 @@ type Set struct {
 
 	measure sync.Once
 	longest int
+	index   sync.Once
+	lines   map[string]int // by input
 }
 
 // Builtin is our Vietnamese set, in an order that the seed picks.
@@ -77,4 +83,23 @@ func (s *Set) MeanTurns() float64 {
 		turns += len(c)
 	}
 	return float64(turns) / float64(len(s.Conversations))
+}
+
+// Place names a prompt without its words, as in "chats.csv:14". It is empty for a nil set, or another text.
+func (s *Set) Place(input string) string {
+	if s == nil {
+		return ""
+	}
+	s.index.Do(func() {
+		s.lines = map[string]int{}
+		for _, conversation := range s.Conversations {
+			for _, prompt := range conversation {
+				s.lines[prompt.Input] = cmp.Or(s.lines[prompt.Input], prompt.Line)
+			}
+		}
+	})
+	if line := s.lines[input]; line > 0 {
+		return fmt.Sprint(s.Name, ":", line)
+	}
+	return ""
 }

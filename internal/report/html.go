@@ -32,7 +32,7 @@ const shownFailures = 3
 
 // HTML is a run as one page, with no script and nothing from outside.
 func HTML(r *result.Run) ([]byte, error) {
-	p, err := newPage(r)
+	p, err := newPage(r.Shared())
 	if err != nil {
 		return nil, err
 	}
@@ -251,6 +251,7 @@ func settings(r *result.Run) []result.Setting {
 		add("turns", turnsLine(r))
 	}
 	add("model", modelLine(r))
+	add("tools", toolsLine(r))
 	if r.Generator.Cores > 0 {
 		health := "kept up: "
 		if r.Generator.Behind() {

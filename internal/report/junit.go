@@ -60,6 +60,7 @@ type junitNote struct {
 // JUnit has a test case for each check, and a suite for each part. An unknown check is an
 // error, so that no CI server shows green for a run that proved nothing.
 func JUnit(r *result.Run) ([]byte, error) {
+	r = r.Shared()
 	all := junitSuites{Name: "fptload " + plain.Line(r.Command), Time: seconds(r)}
 	all.add(r, cmp.Or(r.Name, r.Command))
 	if r.Result != result.Pass && all.Failures+all.Errors == 0 {

@@ -18,6 +18,7 @@ const (
 
 // Markdown is a run for a comment on a pull request.
 func Markdown(r *result.Run) string {
+	r = r.Shared()
 	var b strings.Builder
 	fmt.Fprintf(&b, "## %s: %s\n\n", strings.ToUpper(r.Result.String()), markdownText(verdict(r)))
 	markdownParagraph(&b, opening(r))
@@ -52,6 +53,9 @@ func Markdown(r *result.Run) string {
 	if len(r.Parts) == 0 {
 		markdownTable(&b, failureRows(r))
 		markdownTable(&b, timingRows(measured(r)))
+		if line := toolsLine(r); line != "" {
+			markdownTable(&b, [][]string{{"tools"}, {line}})
+		}
 		if line := modelLine(r); line != "" {
 			markdownTable(&b, [][]string{{"model"}, {line}})
 		}

@@ -2,9 +2,13 @@ package report
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
+	"fptload/internal/plain"
 	"fptload/internal/result"
 )
 
@@ -39,4 +43,31 @@ func hasModel(r *result.Run) bool {
 		}
 	}
 	return true
+}
+
+// toolNames sorts the tools that the agent offered its fake model: those that were called, and the rest.
+func toolNames(r *result.Run) (called, unused []string) {
+	for _, name := range slices.Sorted(maps.Keys(r.Tools)) {
+		if r.Tools[name] > 0 {
+			called = append(called, name)
+		} else {
+			unused = append(unused, name)
+		}
+	}
+	return called, unused
+}
+
+func listOfNames(names []string) string { return plain.Excerpt(strings.Join(names, ", "), 300) }
+
+// toolsLine is empty if the agent offered no tool.
+func toolsLine(r *result.Run) string {
+	called, unused := toolNames(r)
+	var parts []string
+	if len(called) > 0 {
+		parts = append(parts, "called: "+listOfNames(called))
+	}
+	if len(unused) > 0 {
+		parts = append(parts, "not called: "+listOfNames(unused))
+	}
+	return strings.Join(parts, "; ")
 }

@@ -170,8 +170,12 @@ func checkCounts(r *result.Run, unit string) string {
 
 // notTested is the last sentence of an opening. To what is given it adds the fakes that stood in for real things.
 func notTested(r *result.Run, things []string) []string {
-	if hasModel(r) {
+	if r.FakeAnswered {
 		things = slices.Insert(things, 0, "a real model, since a fake one answered")
+	}
+	if _, unused := toolNames(r); len(unused) > 0 {
+		things = append(things, "the "+english.PluralWord(len(unused), "tool", "")+" "+listOfNames(unused)+
+			", which only --model-tool lets the model call")
 	}
 	if r.OnFake() {
 		things = slices.Insert(things, 0, "your own system, since this ran on a built-in fake")

@@ -32,6 +32,7 @@ func (t *Terminal) Summary(r *result.Run) {
 	field("repeated", commonestAnswerLine(r))
 	field("output", outputRateLine(r))
 	field("model", modelLine(r))
+	field("tools", toolsLine(r))
 	field("findings", findingsLine(r))
 	field("breaker", breakerLine(r))
 	field("generator", generatorLine(&r.Generator))

@@ -30,6 +30,9 @@ func (r *Run) Add(other *Run) {
 	for _, slow := range other.Slowest {
 		r.keepIfSlow(slow)
 	}
+	r.FakeAnswered = r.FakeAnswered || other.FakeAnswered
+	r.Tools = addCounts(r.Tools, other.Tools)
+	r.Settings.Private = r.Settings.Private || other.Settings.Private
 	r.addGroups(&other.Evidence)
 	r.Breaker.keepWorse(other.Breaker)
 	r.Refused.add(other.Refused)

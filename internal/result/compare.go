@@ -25,6 +25,7 @@ func Compare(base, next *Run, tolerance Tolerance) *Run {
 	r := NewRun("compare", next.Target)
 	r.Name = next.Name
 	r.Duration = 1
+	r.Settings.Private = base.IsPrivate() || next.IsPrivate()
 	r.Settings.Plan = fmt.Sprintf("the run of %s against the baseline of %s, with a tolerance of %v",
 		next.Started.UTC().Format(time.RFC3339), base.Started.UTC().Format(time.RFC3339), tolerance)
 	for _, difference := range differences(base.Described(), next.Described()) {

@@ -4,14 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/natefinch/atomic"
+	"time"
 
 	"fptload/internal/plain"
 )
@@ -24,23 +20,6 @@ const (
 	// summaryFailures is how many failures of each reason the summary repeats.
 	summaryFailures = 5
 )
-
-func holdsRun(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, SummaryFile))
-	return err == nil
-}
-
-// NewFolder makes a folder of that name, or of the first free name like it.
-func NewFolder(name string) (string, error) {
-	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		return "", err
-	}
-	for dir, n := name, 2; ; dir, n = fmt.Sprintf("%s-%d", name, n), n+1 {
-		if err := os.Mkdir(dir, 0o755); !errors.Is(err, fs.ErrExist) {
-			return dir, err
-		}
-	}
-}
 
 // Summary is the content of summary.json.
 func (r *Run) Summary() ([]byte, error) {
@@ -89,19 +68,31 @@ func (r *Run) Save(dir string) error {
 	log, logErr := r.histogramLog()
 	files["failures.jsonl"] = failures.Bytes()
 	files["histograms.hlog"] = log
+	return errors.Join(err, SaveFiles(dir, files), logErr)
+}
+
+// SaveFiles writes files into a run folder, by their paths in it.
+func SaveFiles(dir string, files map[string][]byte) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		err = errors.Join(err, WriteFile(filepath.Join(dir, name), files[name]))
+		err = errors.Join(err, writePrivate(filepath.Join(dir, name), files[name], time.Time{}))
 	}
-	return errors.Join(err, logErr)
+	return err
 }
 
 // SaveSummary writes summary.json alone.
+//
+// A partial run keeps the time of its start as the file's time. A file watcher such as nodemon
+// restarts an agent when the time of any .json file in its folder changes.
 func (r *Run) SaveSummary(dir string) error {
 	summary, err := r.Summary()
 	if err != nil {
 		return err
 	}
-	return WriteFile(filepath.Join(dir, SummaryFile), summary)
+	var modified time.Time
+	if r.Partial {
+		modified = r.Started
+	}
+	return writePrivate(filepath.Join(dir, SummaryFile), summary, modified)
 }
 
 func (r *Run) withParts() []*Run {
@@ -110,23 +101,4 @@ func (r *Run) withParts() []*Run {
 		all = append(all, part.withParts()...)
 	}
 	return all
-}
-
-// WriteFile writes a file whole or not at all, making its folder if need be.
-func WriteFile(path string, data []byte) error {
-	old, _ := os.Stat(path)
-	if old != nil && !old.Mode().IsRegular() { // a rename would replace it
-		return fmt.Errorf("%s is not a regular file", path)
-	}
-	err := os.MkdirAll(filepath.Dir(path), 0o755)
-	if err == nil {
-		err = atomic.WriteFile(path, bytes.NewReader(data))
-	}
-	if err == nil && old == nil {
-		err = os.Chmod(path, 0o644) // a temporary file starts private, and CI collects these as another user
-	}
-	if err != nil {
-		return fmt.Errorf("%s could not be written: %w", path, err)
-	}
-	return nil
 }

@@ -116,6 +116,8 @@ type PromptGroup struct {
 	// Key is a hash of the input, and Excerpt its start. Neither holds a secret.
 	Key     uint64 `json:"key,string"`
 	Excerpt string `json:"excerpt"`
+	// Source is its file and line, if it came from a file of prompts.
+	Source string `json:"source,omitempty"`
 	Group
 }
 
@@ -145,6 +147,7 @@ func (all *PromptGroups) at(key uint64) *PromptGroup {
 func (all *PromptGroups) add(other *PromptGroup) {
 	g := all.at(other.Key)
 	g.Excerpt = other.Excerpt
+	g.Source = other.Source
 	g.add(&other.Group)
 }
 
@@ -203,6 +206,7 @@ func (e *Evidence) groupTurn(t *Turn) {
 	_, _ = hash.Write([]byte(t.Input)) // a hash never fails
 	g := e.ByPrompt.at(hash.Sum64())
 	if g.Turns == 0 {
+		g.Source = t.Source
 		start := t.Input[:min(len(t.Input), 8*promptChars)]
 		g.Excerpt = plain.Excerpt(strings.Join(strings.Fields(start), " "), promptChars)
 	}

@@ -30,7 +30,7 @@ const (
 // Load reads a run folder, or a summary file.
 func Load(path string) (*Run, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		if !holdsRun(path) {
+		if !exists(filepath.Join(path, SummaryFile)) {
 			return nil, fmt.Errorf("%s: not a run folder: it has no %s", path, SummaryFile)
 		}
 		path = filepath.Join(path, SummaryFile)

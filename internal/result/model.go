@@ -36,6 +36,7 @@ func (c *Collector) addModelSamples(t *Turn) {
 	if t.Model == nil {
 		return
 	}
+	c.run.FakeAnswered = c.run.FakeAnswered || len(t.Model.Heard) > 0
 	v := t.Verdict
 	about := sample{tags: t.Tags, outcome: v.Outcome, code: v.Code}
 	in, out := t.Model.Tokens()

@@ -89,6 +89,10 @@ type Evidence struct {
 	// Slowest are the turns that took longest, the slowest first.
 	Slowest []SlowTurn `json:"slowest,omitempty"`
 	Marks   []Mark     `json:"marks,omitempty"`
+	// FakeAnswered says that a user got the fake model's words.
+	FakeAnswered bool `json:"fakeAnswered,omitempty"`
+	// Tools counts the calls of each tool that the agent offered its fake model.
+	Tools map[string]int64 `json:"tools,omitempty"`
 
 	Answers  Answers      `json:"answers,omitzero"`
 	ByTurn   TurnGroups   `json:"byTurn,omitempty"`
@@ -107,6 +111,8 @@ type Settings struct {
 	Options map[string]string `json:"options,omitempty"`
 	// Tags are the user's labels for the run, such as a commit.
 	Tags Tags `json:"tags,omitempty"`
+	// Private says that the users' words came from the user's own files, and may be those of customers.
+	Private bool `json:"private,omitempty"`
 }
 
 // MaxShards is the most generators that may share a plan.
@@ -165,6 +171,8 @@ type Failure struct {
 	Cause  string `json:"cause"`
 	// Command sends the turn again.
 	Command string `json:"command"`
+	// Source is the file and the line of its prompt.
+	Source string `json:"source,omitempty"`
 	// Recording is a path in the run folder.
 	Recording string `json:"recording,omitempty"`
 }

@@ -29,6 +29,8 @@ type Turn struct {
 	// Request is what was sent, and Input its text with no secret in it.
 	Request *contract.Request
 	Input   string
+	// Source is the file and the line of Input, if it came from a file of prompts.
+	Source string
 	// Number is the turn's place in its thread, from 1, or 0 if that is not known.
 	Number int
 	// Paused is how long fptload itself stood still while the turn was open.
@@ -191,7 +193,7 @@ func (c *Collector) keepFailure(t *Turn) {
 	failure := Failure{
 		RunID: v.RunID, ThreadID: v.ThreadID, TraceID: v.TraceID,
 		Time: v.Time.UTC(), Code: v.Code, Outcome: v.Outcome,
-		Reason: v.Reason(), Cause: v.Why(), Recording: t.Recording,
+		Reason: v.Reason(), Cause: v.Why(), Source: t.Source, Recording: t.Recording,
 	}
 	if t.Command != nil {
 		failure.Command = t.Command()

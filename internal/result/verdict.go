@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"fptload/internal/contract"
+	"fptload/internal/plain"
 )
 
 // Verdict is what a run proves. Only Decide makes one.
@@ -105,7 +106,7 @@ func (f *Facts) unmeasuredChecks() (checks []Check) {
 	}
 	if thrown > 0 {
 		first := slices.Min(slices.Collect(maps.Keys(f.Iterations.Errors)))
-		detail := fmt.Sprintf("%d iterations threw, such as: %s", thrown, first)
+		detail := fmt.Sprintf("%d iterations threw, such as: %s", thrown, plain.Quote(first, 1000))
 		checks = append(checks, Check{ID: CheckScriptErrors, Detail: detail})
 	}
 	return checks

@@ -62,7 +62,7 @@ func (u *user) encodeBody(body js.Value, header http.Header) []byte {
 	fields := readForm(body)
 	form := url.Values{}
 	for _, field := range fields {
-		u.masker.Learn(secret.InVariable(field.name, field.text)...)
+		u.masker.Learn(secret.InField(field.name, field.text)...)
 		form.Add(field.name, field.text)
 	}
 	if slices.ContainsFunc(fields, func(f formField) bool { return f.file != nil }) {

@@ -129,7 +129,7 @@ func (u *user) withReason(detail string, reason goja.Value) string {
 	if goja.IsUndefined(reason) {
 		return detail
 	}
-	return detail + ": " + plain.Excerpt(u.masker.Mask(u.show(reason)), 400)
+	return detail + ": " + plain.Quote(u.masker.Mask(u.show(reason)), 400)
 }
 
 // failRun fails the run, and lets it go on.

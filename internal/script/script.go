@@ -166,6 +166,9 @@ func declareAll(c *result.Collector, metrics []metric) error {
 	return nil
 }
 
+// ReadsData reports whether the script opens or imports a file of data, which may hold the words of customers.
+func (s *Script) ReadsData() bool { return len(s.files) > 0 || s.Mentions(".json") }
+
 // secrets are the values of the variables that the script mentions, and whose names say that they are secret.
 func (s *Script) secrets() (all []string) {
 	for name, value := range s.env {

@@ -6,6 +6,8 @@ package secret
 
 import (
 	"cmp"
+	"iter"
+	"slices"
 	"sync"
 )
 
@@ -83,6 +85,23 @@ func (m *Masker) Empty() bool {
 // Mask replaces each byte of each secret in text with an asterisk, however it is escaped there.
 // The length stays the same, so that the HTTP framing of a recorded response stays right.
 func (m *Masker) Mask(text string) string { return m.mask(text, false) }
+
+// Secrets yields the start and the end of each stretch of text that Mask would hide, in order.
+func (m *Masker) Secrets(text string) iter.Seq2[int, int] {
+	found := m.find(text, false, maxEscapeLayers)
+	slices.SortFunc(found, func(a, b span) int { return a.start - b.start })
+	return func(yield func(start, end int) bool) {
+		for i := 0; i < len(found); {
+			joined := found[i]
+			for ; i < len(found) && found[i].start <= joined.end; i++ {
+				joined.end = max(joined.end, found[i].end)
+			}
+			if !yield(joined.start, joined.end) {
+				return
+			}
+		}
+	}
+}
 
 // MaskStart is Mask for the start of a longer text. It also hides what may be the start of a
 // secret that goes on past the end.

@@ -62,19 +62,6 @@ func InValue(value string) []string {
 	return secrets
 }
 
-var secretName = regexp.MustCompile(`(?i)key|token|secret|passw|credential`)
-
-// Named reports whether the name of a variable, a flag or a field says that it holds a secret.
-func Named(name string) bool { return secretName.MatchString(name) }
-
-// InVariable lists the secrets in a variable or a form's field. A number, as in MAX_TOKENS=100000, is none.
-func InVariable(name, value string) []string {
-	if !Named(name) || strings.Trim(value, "0123456789") == "" {
-		return nil
-	}
-	return InValue(value)
-}
-
 // WithoutCredentials is a URL without its login and its query. It leaves other text as it is.
 func WithoutCredentials(link string) string { return urlCredentials.ReplaceAllString(link, "$1$2") }
 

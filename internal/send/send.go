@@ -49,13 +49,16 @@ func Turn(ctx context.Context, config Config) (*contract.Verdict, error) {
 		return nil, err
 	}
 	defer t.Close()
+	if err := t.Launch(ctx); err != nil {
+		return nil, err
+	}
 
 	request := t.Client.NewRequest(cmp.Or(config.ThreadID, client.NewThreadID()), config.Input)
 	request.RunID = cmp.Or(config.RunID, request.RunID)
 	request.Resume = config.Resume
 	options, showVerdict := config.Show(t.Client)
 	flushDeltas := maskDeltas(t.Client.Config().Masker, &options)
-	e := engine.New(engine.Config{Client: t.Client, Model: t.Model})
+	e := engine.New(engine.Config{Client: t.Client, Model: t.Model, Fallback: t.Spec.Model.Fallback})
 	played, err := e.PlayTaped(ctx, &engine.Turn{Request: request, Options: options}, recordingBudget)
 	if err != nil {
 		return nil, err

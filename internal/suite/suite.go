@@ -7,14 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"fptload/chaos"
 	"fptload/fakes/stack"
 	"fptload/internal/engine"
 	"fptload/internal/job"
-	"fptload/internal/plain"
+	"fptload/internal/repeat"
 	"fptload/internal/result"
 )
 
@@ -30,8 +29,6 @@ type Config struct {
 	WholeNight bool
 	// Baseline, if set, is an earlier run to compare with.
 	Baseline *result.Run
-	// RepeatFlags are the flags, besides the seed, the speed and the URL, that give the same set-up again.
-	RepeatFlags []string
 	// OnPart is called as each part ends, if there is more than one.
 	OnPart func(summary result.Check, part *result.Run)
 }
@@ -69,6 +66,8 @@ func Prepare(ctx context.Context, config Config) (job.Job, error) {
 	opts.Seed = s.Engine.Seed
 	opts.Budget = s.Engine.Budget
 	opts.Observers = s.Engine.Observers
+	opts.Repeat = s.Engine.Repeat
+	opts.Proof = engine.NewProof(opts.Budget)
 
 	if s.WholeNight {
 		s.chooseForNight()
@@ -205,6 +204,10 @@ func (s *suite) Run(ctx context.Context) (*result.Run, error) {
 			s.OnPart(chaos.Summary(part), part)
 		}
 	})
+	if run == nil {
+		return nil, err
+	}
+	s.Options.Proof.Report(run)
 	run.Command = s.Engine.Command
 	run.Target = s.target()
 	run.Warnings = append(run.Warnings, s.warnings()...)
@@ -221,12 +224,11 @@ func (s *suite) Run(ctx context.Context) (*result.Run, error) {
 // The usual `fptload send` would repeat the turn without its fault.
 func (s *suite) addCommands(part *result.Run, e chaos.Experiment) {
 	opts := s.Options
-	seed := strconv.FormatUint(opts.Seed, 10)
-	args := []string{"fptload", "chaos", e.Source, "--seed", seed, "--speed", fmt.Sprint(opts.Speed)}
-	if opts.Agent.URL != "" {
-		args = append(args, "--url", opts.Target())
+	again := opts.Repeat.With("seed", fmt.Sprint(opts.Seed)).With("speed", fmt.Sprint(opts.Speed)).Without("containers")
+	if opts.Containers {
+		again.Flags = append(again.Flags, repeat.Flag{Name: "containers", Words: "--containers"})
 	}
-	command := plain.Command(append(args, s.RepeatFlags...)...)
+	command := again.Line("chaos", e.Source)
 	for i := range part.Failures {
 		part.Failures[i].Command = command
 	}

@@ -3,7 +3,9 @@ package target
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -33,17 +35,17 @@ type Command struct {
 	// Path is that of the agent's base URL, such as /fpt.
 	Path string
 	// Env is added to the environment.
-	Env          map[string]string
+	Env map[string]string
+	// DotEnv is what the agent may read from its own .env file.
+	DotEnv       map[string]string
 	ReadyTimeout time.Duration
 }
-
-// String is the command with no secret in it.
-func (c Command) String() string { return c.masker().Mask(c.Line) }
 
 // Process is the agent of a Command. It keeps its URL and its log through a restart.
 type Process struct {
 	command Command
 	url     string
+	port    int
 	env     []string
 	header  http.Header
 	masker  *secret.Masker
@@ -55,15 +57,14 @@ type Process struct {
 
 func (s Spec) newProcess(modelURL string) *Process {
 	port := stack.FreePort()
-	p := &Process{
+	return &Process{
 		command: s.Command,
 		url:     fmt.Sprint("http://127.0.0.1:", port, s.Command.Path),
-		env:     environment(os.Environ(), s.Command.Env, port, modelURL, s.Model.Config.Upstream != ""),
+		env:     s.Command.environment(os.Environ(), port, modelURL, s.Model.Config.Upstream != ""),
 		header:  s.Client.Header,
-		masker:  s.Command.masker(),
+		masker:  s.Client.Masker,
+		port:    port,
 	}
-	p.masker.Add(secret.InHeader(s.Client.Header)...)
-	return p
 }
 
 // Start runs the command, and waits until the agent answers. If it does not, the error has its last lines.
@@ -83,7 +84,7 @@ func (p *Process) Start(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return job.BadInput(fmt.Errorf("--agent-cmd %s; %s", why, p.lastLines(20, "\n  ")))
+	return job.BadInput(fmt.Errorf("--agent-cmd %s; %s", why, p.lastLines(20, "\n  ", plain.Excerpt)))
 }
 
 // awaitReady says why the agent did not get ready, or returns "".
@@ -114,16 +115,34 @@ func (p *Process) awaitReady(ctx context.Context, running *process.Process) stri
 	}
 }
 
+// ErrSurvived says that the agent still listens after we ended all of its command's processes.
+var ErrSurvived = errors.New("the agent still listens after its command was ended, as one does that Docker " +
+	"or a service manager runs; stop it yourself, and start it directly or give --agent-image")
+
 // Stop sends SIGTERM to the agent's processes, and kills what is left after grace.
-// With no grace it only kills, as a crash would.
-func (p *Process) Stop(grace time.Duration) {
+// With no grace it only kills, as a crash would. Its error is ErrSurvived.
+func (p *Process) Stop(grace time.Duration) error {
 	p.mu.Lock()
 	running := p.running
 	p.running = nil
 	p.mu.Unlock()
-	if running != nil {
-		running.Stop(grace)
+	if running == nil {
+		return nil
 	}
+	running.Stop(grace)
+
+	// The last thread of a killed process may hold its port a moment longer.
+	for until := time.Now().Add(closeGrace); p.listens(); time.Sleep(pollEvery) {
+		if time.Now().After(until) {
+			return fmt.Errorf("port %d: %w", p.port, ErrSurvived)
+		}
+	}
+	return nil
+}
+
+func (p *Process) listens() bool {
+	conn, err := net.DialTimeout("tcp", fmt.Sprint("127.0.0.1:", p.port), time.Second)
+	return err == nil && conn.Close() == nil
 }
 
 // died reports whether the command has ended without our asking, and how.
@@ -139,8 +158,8 @@ func (p *Process) died() (how string, dead bool) {
 // Log is the end of the agent's output, with no secret in it.
 func (p *Process) Log() string { return plain.Text(p.masker.Mask(p.log.String())) }
 
-// lastLines quotes the last n lines of the log, each after the separator.
-func (p *Process) lastLines(n int, separator string) string {
+// lastLines gives the last n lines of the log, each after the separator, in the form that show gives them.
+func (p *Process) lastLines(n int, separator string, show func(string, int) string) string {
 	log := strings.TrimSpace(p.Log())
 	if log == "" {
 		return "it printed nothing"
@@ -148,7 +167,7 @@ func (p *Process) lastLines(n int, separator string) string {
 	lines := strings.Split(log, "\n")
 	quoted := []string{"its last lines:"}
 	for _, line := range lines[max(len(lines)-n, 0):] {
-		quoted = append(quoted, plain.Excerpt(line, 300))
+		quoted = append(quoted, show(line, 300))
 	}
 	return strings.Join(quoted, separator)
 }

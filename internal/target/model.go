@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"regexp"
 
 	"fptload/fakes/model"
 	"fptload/fakes/stack"
 	"fptload/internal/job"
 	"fptload/internal/link"
+	"fptload/internal/result"
 )
 
 // Model says which fake model is behind the agent.
@@ -19,6 +21,8 @@ type Model struct {
 	Start bool
 	// Config.Speed also speeds up a model at a URL, for as long as the target lives.
 	Config model.Config
+	// Fallback, if set, matches an answer that the agent gives on purpose when its model fails.
+	Fallback *regexp.Regexp
 }
 
 // HasModel reports whether there is a fake model behind the agent.
@@ -55,4 +59,21 @@ func (t *Target) reachModel(ctx context.Context) (err error) {
 	restore, err := t.Model.SpeedUp(ctx, given.Config.Speed)
 	t.closers = append(t.closers, restore)
 	return err
+}
+
+// describeTools lists the tools that the agent offered its model, with the calls of each.
+func (t *Target) describeTools(run *result.Run) {
+	if t.Model == nil || t.Model.Upstream() {
+		return
+	}
+	tools, err := t.Model.Tools(context.Background())
+	if err != nil {
+		return // the engine has said that the model does not answer
+	}
+	run.Tools = tools
+	for _, name := range t.Spec.Model.Config.Tools {
+		if _, offered := tools[name]; !offered && run.Turns.Good > 0 {
+			run.Warn(fmt.Sprintf("--model-tool: the agent never offered its model a tool named %q", name))
+		}
+	}
 }

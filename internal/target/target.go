@@ -4,13 +4,17 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
+	"os"
 	"slices"
 
 	"fptload/fakes/agent"
 	"fptload/fakes/stack"
+	"fptload/internal/budget"
 	"fptload/internal/client"
 	"fptload/internal/contract"
 	"fptload/internal/engine"
@@ -18,6 +22,7 @@ import (
 	"fptload/internal/link"
 	"fptload/internal/plain"
 	"fptload/internal/result"
+	"fptload/internal/secret"
 )
 
 // Kind says where an agent comes from.
@@ -46,6 +51,35 @@ type Spec struct {
 	Containers bool
 	Fake       agent.Config
 	Model      Model
+	// Proof, if set, is shared with other targets of the same agent. Its maker reports it.
+	Proof *engine.Proof
+	// Warn, if set, hears what goes wrong when the target is closed.
+	Warn func(string)
+}
+
+// Secrets lists what is secret in the agent's settings, and in the environment that it may share with us.
+func (s Spec) Secrets() []string {
+	all := slices.Concat(s.Client.Secrets(), secret.InEnvironment(os.Environ()), secret.InText(s.Command.Line))
+	for name, value := range s.Command.DotEnv {
+		all = append(all, secret.InVariable(name, value)...)
+	}
+	for name, value := range s.Command.Env {
+		all = append(all, secret.InPassed(name, value)...)
+	}
+	if upstream, err := url.Parse(s.Model.Config.Upstream); err == nil {
+		all = append(all, secret.InURL(upstream)...)
+	}
+	return all
+}
+
+// Masker is that of the client. If the client has none, it is a new one that knows the spec's secrets.
+func (s Spec) Masker() *secret.Masker {
+	if s.Client.Masker != nil {
+		return s.Client.Masker
+	}
+	masker := new(secret.Masker)
+	masker.Add(s.Secrets()...)
+	return masker
 }
 
 // Kind says where the agent comes from.
@@ -71,7 +105,7 @@ func (s Spec) Target() string {
 		}
 		return remote.Target()
 	case s.Kind() == Cmd:
-		return "the command " + plain.Excerpt(s.Command.String(), 200)
+		return "the command " + plain.Excerpt(s.Masker().Mask(s.Command.Line), 200)
 	case s.Kind() == Image:
 		return "the image " + s.Image
 	case s.Containers:
@@ -80,17 +114,16 @@ func (s Spec) Target() string {
 	return FakeName
 }
 
-// Loopback reports whether a turn stays on this machine, and so costs nothing. It does for all agents
-// that we start, unless their fake model passes its calls on to a real one.
+// Loopback reports whether a turn is known to stay on this machine. One that is passed on to a real model
+// never is, whatever that model's address: it may be a gateway.
 func (s Spec) Loopback() bool {
-	config := s.Client
-	if s.Kind() != URL {
-		config = client.Config{URL: s.Model.Config.Upstream}
+	if s.Model.Config.Upstream != "" {
+		return false
 	}
-	if config.URL == "" {
+	if s.Kind() != URL {
 		return true
 	}
-	remote, err := client.New(config)
+	remote, err := client.New(s.Client)
 	return err == nil && remote.Loopback()
 }
 
@@ -103,10 +136,12 @@ type Target struct {
 	// Process is the agent of a Command, or nil.
 	Process *Process
 
-	closers []func()
+	proof    *engine.Proof // nil if turns need none
+	launched bool
+	closers  []func()
 }
 
-// Start starts the agent and its model on this machine, unless they are at a URL. It sends no turn.
+// Start starts the fakes on this machine. It sends nothing to the agent, and leaves a command to Launch.
 func (s Spec) Start(ctx context.Context) (*Target, error) {
 	local := new(stack.Local)
 	t, err := s.StartOn(ctx, local)
@@ -120,6 +155,7 @@ func (s Spec) Start(ctx context.Context) (*Target, error) {
 
 // StartOn is Start on a stack, which stops the fakes and containers when it is closed.
 func (s Spec) StartOn(ctx context.Context, host stack.Stack) (*Target, error) {
+	s.Client.Masker = s.Masker()
 	t := &Target{Spec: s}
 	if err := t.start(ctx, host); err != nil {
 		t.Close()
@@ -155,8 +191,8 @@ func (t *Target) startAgent(ctx context.Context, host stack.Stack) (url string, 
 			return "http://127.0.0.1", nil // it is never called
 		}
 		t.Process = t.Spec.newProcess(t.Model.URL())
-		t.closers = append(t.closers, func() { t.Process.Stop(closeGrace) })
-		return t.Process.url, t.Process.Start(ctx)
+		t.closers = append(t.closers, t.stopProcess)
+		return t.Process.url, nil
 	}
 	fake := t.Spec.Fake
 	if t.Model != nil {
@@ -165,10 +201,44 @@ func (t *Target) startAgent(ctx context.Context, host stack.Stack) (url string, 
 	return host.StartAgent(ctx, fake)
 }
 
+func (t *Target) stopProcess() {
+	if err := t.Process.Stop(closeGrace); err != nil && t.Spec.Warn != nil {
+		t.Spec.Warn(err.Error())
+	}
+}
+
+// Launch runs the agent's command, once. Call it after the run folder is made: a file watcher
+// would restart the agent when summary.json appears.
+func (t *Target) Launch(ctx context.Context) error {
+	if t.launched {
+		return nil
+	}
+	t.launched = true
+
+	if t.Process != nil {
+		if err := t.Process.Start(ctx); err != nil {
+			return err
+		}
+	}
+	if t.proof != nil && t.IsOurs(ctx) {
+		t.proof.Waive()
+	}
+	return nil
+}
+
 // Attach points an engine's configuration at the agent and its model.
 func (t *Target) Attach(config *engine.Config) {
 	config.Client = t.Client
 	config.Model = t.Model
+	config.Fallback = t.Spec.Model.Fallback
+	config.Budget = cmp.Or(config.Budget, budget.New(0))
+	if t.passesCallsOn() {
+		config.Budget.CountLoopback()
+	}
+	if t.needsProof() {
+		t.proof = cmp.Or(t.proof, t.Spec.Proof, engine.NewProof(config.Budget))
+		config.Proof = t.proof
+	}
 }
 
 // Name is the URL of the user's agent, or "name (address)" for one that we started.
@@ -190,6 +260,10 @@ func (t *Target) Describe(run *result.Run) {
 		delete(run.Turns.Findings, contract.Egress)
 		delete(run.Examples, contract.Egress)
 	}
+	t.describeTools(run)
+	if t.Spec.Proof == nil {
+		t.proof.Report(run)
+	}
 	if t.Process == nil {
 		return
 	}
@@ -201,7 +275,7 @@ func (t *Target) Describe(run *result.Run) {
 	if !dead {
 		return
 	}
-	detail := fmt.Sprintf("the agent's command ended during the run (%s); %s", how, t.Process.lastLines(3, " | "))
+	detail := fmt.Sprintf("the agent's command ended during the run (%s); %s", how, t.Process.lastLines(3, " ", plain.Quote))
 	if len(run.Checks) == 0 { // the caller has yet to conclude the run
 		run.Warn(detail)
 		return

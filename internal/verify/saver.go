@@ -36,7 +36,7 @@ func (s *saver) add(part history.History) {
 	s.count(part.Ops)
 	if s.file == nil {
 		part.Setup.Target = s.target
-		s.file, _ = os.Create(filepath.Join(s.dir, history.File))
+		s.file, _ = result.CreatePrivate(filepath.Join(s.dir, history.File))
 		_, _ = s.file.Write(part.Encode())
 		return
 	}

@@ -4,12 +4,11 @@ import (
 	"bufio"
 	"cmp"
 	"compress/gzip"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -23,29 +22,19 @@ import (
 
 // openFiles finds out, before any traffic, whether the files can be written.
 // Its result is nil if no samples are wanted.
-func (j *runJob) openFiles() (*sampleFile, error) {
-	if j.SummaryFile != "" {
-		file, err := create(j.SummaryFile)
-		if err != nil {
-			return nil, fmt.Errorf("--summary-export: %w", err)
-		}
-		file.Close()
+func (j *runJob) openFiles(ctx context.Context) (_ *sampleFile, err error) {
+	j.export, err = openOutput(ctx, j.SummaryFile)
+	if err != nil {
+		return nil, fmt.Errorf("--summary-export: %w", err)
 	}
-	if j.SamplesFile == "" {
-		return nil, nil
-	}
-	file, err := create(j.SamplesFile)
+	file, err := openOutput(ctx, j.SamplesFile)
 	if err != nil {
 		return nil, fmt.Errorf("--out json: %w", err)
 	}
-	return &sampleFile{file: file, masker: j.Engine.Client.Config().Masker}, nil
-}
-
-func create(path string) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
+	if file == nil {
+		return nil, nil
 	}
-	return os.Create(path)
+	return &sampleFile{file: file, masker: j.Engine.Client.Config().Masker}, nil
 }
 
 func (j *runJob) exportSummary(run *result.Run) error {
@@ -57,13 +46,14 @@ func (j *runJob) exportSummary(run *result.Run) error {
 		return err
 	}
 	masked := j.Engine.Client.Config().Masker.MaskDocument(string(data))
-	return os.WriteFile(j.SummaryFile, []byte(masked+"\n"), 0o644)
+	_, err = fmt.Fprintln(j.export, masked)
+	return errors.Join(err, j.export.Close())
 }
 
 // sampleFile has a line of JSON for each sample, and one for each metric before its first sample.
 // A nil sampleFile writes nothing.
 type sampleFile struct {
-	file    *os.File
+	file    *output
 	masker  *secret.Masker
 	metrics map[string]metricData // those that have no line yet
 	// queue keeps a slow disk from holding up the users, as long as it has room.

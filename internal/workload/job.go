@@ -37,6 +37,7 @@ type runJob struct {
 	Config
 	session  *Session
 	planText string
+	export   *output // SummaryFile, once it is open
 }
 
 // Prepare starts the target, and readies one run of the workload on it.
@@ -97,10 +98,14 @@ func (j *runJob) Run(ctx context.Context) (*result.Run, error) {
 		tuneCollector()
 	}
 	s := j.session
-	samples, err := j.openFiles()
+	samples, err := j.openFiles(ctx)
 	if err != nil {
 		return nil, job.BadInput(err)
 	}
+	if stopped, err := s.Begin(ctx, j.Engine); stopped != nil || err != nil {
+		return stopped, err
+	}
+
 	e := s.NewEngine(j.Engine)
 	samples.follow(e)
 	e.With(func(r *result.Run) { r.Settings.Plan = j.planText })

@@ -25,6 +25,8 @@ type Session struct {
 // Start checks that the workload can run on engines made from config, within their budget. It sends nothing.
 func (w *Workload) Start(t *target.Target, config *engine.Config) (_ *Session, err error) {
 	s := &Session{workload: w, target: t}
+	config.Prompts = w.Plan.Prompts
+	config.Private = w.Plan.Prompts != nil || w.Script != nil && w.Script.ReadsData()
 	agents := []*client.Client{t.Client}
 	if w.Script != nil {
 		if _, err := w.scenarios(config); err != nil {
@@ -55,6 +57,17 @@ func (w *Workload) Start(t *target.Target, config *engine.Config) (_ *Session, e
 		trial.DeclareModel()
 	}
 	return s, w.Declare(trial)
+}
+
+// Begin is target.Target.Begin with the workload's prompts.
+func (s *Session) Begin(ctx context.Context, config engine.Config) (stopped *result.Run, _ error) {
+	return s.target.Begin(ctx, config, engine.FirstTurns{Prompts: s.workload.Plan.Prompts, Scripted: s.script != nil})
+}
+
+// OnlyTarget reports whether the target is the one agent that the workload is known to call.
+func (s *Session) OnlyTarget() bool {
+	isOther := func(agent *client.Client) bool { return agent.Target() != s.target.Client.Target() }
+	return s.script == nil || !slices.ContainsFunc(s.script.Agents(), isOther)
 }
 
 // NewEngine is an engine that knows the workload's metrics and thresholds.

@@ -171,4 +171,4 @@ func describeCalls(t ModelTurn) string {
 	return fmt.Sprintf("the last of its %s %s", countCalls(len(t.Calls)), what)
 }
 
-func quote(answer string) string { return "“" + plain.Excerpt(answer, 80) + "”" }
+func quote(answer string) string { return plain.Quote(answer, 80) }

@@ -60,6 +60,11 @@ func (m *Model) verdicts(f experiment.ModelFault, hit []ModelTurn) result.Check 
 
 // problem says what is wrong with a turn that f hit, if anything is.
 func (m *Model) problem(check result.Check, f experiment.ModelFault, t ModelTurn) (_ result.Check, found bool) {
+	if t.Has(contract.NoModelAnswer) && !f.Expect.Holds(t.Verdict) {
+		check.Fix = fixFallback
+		return fail(check, "run %s was a success without the model's words: %s; %s",
+			t.RunID, quote(t.Answer), describeCalls(t)), true
+	}
 	if !f.Expect.Holds(t.Verdict) && !waitedOut(f, t) {
 		check.Fix = fixFor(f, t)
 		return fail(check, "%v; %s", t, describeCalls(t)), true

@@ -18,7 +18,7 @@ func Checklist(ctx context.Context, opts Options) (*result.Run, error) {
 			return nil, err
 		}
 		checklist := *opts.Checklist
-		checklist.Engine.Budget = opts.Budget
+		checklist.Engine = s.engineConfig()
 		return check.PrepareOn(s.target, checklist).Run(ctx)
 	})
 }

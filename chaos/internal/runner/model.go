@@ -47,9 +47,10 @@ func onModel(ctx context.Context, e experiment.Experiment, s *services) (*result
 	if err != nil {
 		return nil, err
 	}
-	m.engine = engine.New(engine.Config{
-		Client: agent, Model: m.model, Command: "chaos", Seed: s.Seed, Budget: s.Budget, Observers: s.Observers,
-	})
+	config := s.engineConfig()
+	config.Client = agent
+	config.Fallback = e.Model.Fallback
+	m.engine = engine.New(config)
 	m.play(ctx)
 
 	run := m.engine.Close(ctx)

@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 
 	"fptload/chaos/internal/experiment"
@@ -15,6 +14,7 @@ import (
 	"fptload/internal/contract"
 	"fptload/internal/engine"
 	"fptload/internal/history"
+	"fptload/internal/repeat"
 	"fptload/internal/target"
 )
 
@@ -31,8 +31,11 @@ type Options struct {
 	Budget *budget.Budget
 	// Checklist, if set, is gone through before the experiments.
 	Checklist *check.Options
-	// Fallback is the fallback answer of each experiment on the model that names none itself.
-	Fallback *regexp.Regexp
+	// Proof holds the turns of all parts back until they are proven free. Repeat words their commands.
+	Proof  *engine.Proof
+	Repeat repeat.Command
+	// Warn is as in target.Spec.
+	Warn func(string)
 	// StateInMemory accepts an agent that forgets its threads and finished runs when it is restarted.
 	StateInMemory bool
 	// Console, if set, takes the place of the fake consoles.
@@ -58,6 +61,8 @@ func (o Options) agentSpec(fake agent.Config) target.Spec {
 		Containers: o.Containers,
 		Fake:       fake,
 		Model:      o.Model,
+		Proof:      o.Proof,
+		Warn:       o.Warn,
 	}
 	// The model has the speed that was asked for in every part of a run, as the agent's own timers do.
 	spec.Model.Config.Speed = o.Speed
@@ -103,7 +108,7 @@ func (o Options) Target() string { return o.agentSpec(agent.Config{}).Target() }
 func (o Options) Scale(e experiment.Experiment) experiment.Experiment {
 	e = e.Faster(o.Speed, cmp.Or(o.Agent.Limits, contract.DefaultLimits()))
 	if e.Model != nil {
-		e.Model.Fallback = cmp.Or(e.Model.Fallback, o.Fallback) // Faster made a copy
+		e.Model.Fallback = cmp.Or(e.Model.Fallback, o.Model.Fallback) // Faster made a copy
 	}
 	return e
 }
@@ -157,11 +162,7 @@ func (o Options) SkipReason(e experiment.Experiment) string {
 }
 
 // Connect finds Docker and the images of hosts, if the set-up needs them.
-// If the agent is a command, it checks that the command gets ready.
 func (o *Options) Connect(ctx context.Context, hosts []string) (err error) {
-	if o.kind() == target.Cmd {
-		return o.tryCommand(ctx)
-	}
 	if !o.Containers || o.kind() == target.URL || len(hosts) == 0 {
 		return nil
 	}
@@ -170,14 +171,5 @@ func (o *Options) Connect(ctx context.Context, hosts []string) (err error) {
 		return err
 	}
 	o.Stack.Images, err = o.docker.Prepare(ctx, o.Stack.Images, hosts)
-	return err
-}
-
-// tryCommand starts the agent once, so that a wrong command is an error before the run and has no verdict.
-func (o *Options) tryCommand(ctx context.Context) error {
-	started, err := o.agentSpec(agent.Config{}).Start(ctx)
-	if err == nil {
-		started.Close()
-	}
 	return err
 }

@@ -31,7 +31,9 @@ func (s *services) injectIntoHosts(ctx context.Context, f stack.HostFault) (heal
 		return s.containers.Inject(ctx, f)
 	}
 	agent := s.target.Process
-	agent.Stop(processGrace[f.Name])
+	if err := agent.Stop(processGrace[f.Name]); err != nil {
+		return nil, err
+	}
 	if f.Instant() {
 		return func(context.Context) error { return nil }, agent.Start(ctx)
 	}

@@ -19,6 +19,7 @@ import (
 	"fptload/fakes/console"
 	"fptload/fakes/stack"
 	"fptload/internal/client"
+	"fptload/internal/engine"
 	"fptload/internal/result"
 	"fptload/internal/secret"
 	"fptload/internal/target"
@@ -67,6 +68,9 @@ func withServices(
 		run = result.NewRun("chaos", "")
 		run.Conclude([]result.Check{{ID: "set-up", Detail: err.Error()}})
 	}
+	if errors.Is(err, target.ErrSurvived) { // only this experiment needed the kill
+		err = nil
+	}
 	s.excuseOwnTrouble(run)
 	if s.target != nil {
 		s.target.Describe(run)
@@ -91,26 +95,27 @@ func Folder(name string) string {
 	return path.Join(result.ExperimentsFolder, url.PathEscape(strings.ReplaceAll(name, ".", "_")))
 }
 
-// masker hides the secrets that reach the agent, and the agent's environment.
-func (s *services) masker() *secret.Masker {
-	masker := new(secret.Masker)
-	masker.Add(s.Agent.Secrets()...)
-	for _, value := range s.Stack.Images.Agent.Env {
-		masker.Add(secret.InValue(value)...)
+// masker hides the secrets of the command.
+func (s *services) masker() *secret.Masker { return s.agentSpec(agent.Config{}).Masker() }
+
+// engineConfig is for turns that go straight to the agent, once that has started.
+func (s *services) engineConfig() engine.Config {
+	config := engine.Config{
+		Command: "chaos", Seed: s.Seed, Budget: s.Budget, Observers: s.Observers, Repeat: s.Repeat,
 	}
-	for _, value := range s.Stack.Images.Console.Env {
-		masker.Add(secret.InValue(value)...)
-	}
-	return masker
+	s.target.Attach(&config)
+	return config
 }
 
 // startAgent starts the agent and its model. fake is its configuration if it is ours.
 func (s *services) startAgent(ctx context.Context, fake agent.Config) (err error) {
 	s.target, err = s.agentSpec(fake).StartOn(ctx, s.stack)
-	if err == nil {
-		s.closers = append(s.closers, s.target.Close)
+	if err != nil {
+		return err
 	}
-	return err
+	s.closers = append(s.closers, s.target.Close)
+	s.engineConfig() // Launch needs to know whether there is anything to prove
+	return s.target.Launch(ctx)
 }
 
 func (s *services) setUp(ctx context.Context, e experiment.Experiment, fake agent.Config) error {

@@ -19,6 +19,7 @@ type Context struct {
 	// Turns are the turn markers in the latest user input, and AllTurns those anywhere.
 	Turns, AllTurns []string
 
+	marked    bool // whether it holds a marker of a turn, or of an earlier answer
 	codeWords []string
 	called    []string // the tools called since the latest user input
 	hasResult bool     // whether a tool's result follows the latest user input
@@ -30,6 +31,7 @@ func Read(r api.Request, body []byte, earlier Context) Context {
 	c := earlier
 	c.called = slices.Clone(c.called)
 	c.AllTurns = distinct(slices.Concat(c.AllTurns, TurnMarkers(string(body))), maxTurns)
+	c.marked = c.marked || len(c.AllTurns) > 0 || callMarker.Match(body)
 	words := slices.Clone(c.codeWords)
 	answered := true
 	for _, m := range r.Messages {

@@ -4,7 +4,6 @@ package reply
 import (
 	"encoding/json"
 	"math/rand/v2"
-	"slices"
 	"strings"
 
 	"fptload/fakes/model/internal/api"
@@ -26,7 +25,9 @@ var anyObject = json.RawMessage(`{"type":"object","properties":{"answer":{"type"
 type Style struct {
 	// Tokens is the length of a text answer. A word is a token.
 	Tokens int
-	// ToolShare is how often an offered tool is called, when the choice is the model's.
+	// Tools names the tools that the model may call. With none and a ToolShare, it may call any.
+	Tools []string
+	// ToolShare is how often such a tool is called, when the choice is the model's.
 	ToolShare float64
 }
 
@@ -41,14 +42,19 @@ type Reply struct {
 }
 
 // Compose returns the reply to a request. id is the call's ten consonants; see Spell.
-func (s Style) Compose(r api.Request, c Context, id string, random *rand.Rand) Reply {
-	tool, calls := s.chooseTool(r, c, random)
+// Its error says that the request requires a tool, and that the user has allowed none.
+func (s Style) Compose(r api.Request, c Context, id string, random *rand.Rand) (Reply, error) {
+	tool, err := s.chooseTool(r, c, random)
+	if err != nil {
+		return Reply{}, err
+	}
+	calls := tool.Name != ""
 	if calls && !r.Choice.Required {
-		return Reply{Tool: tool.Name, Tokens: split(schema.Example(tool.Schema, ""))}
+		return Reply{Tool: tool.Name, Tokens: split(schema.Example(tool.Schema, ""))}, nil
 	}
 
 	reply := Reply{Tool: tool.Name, Final: true}
-	if len(c.AllTurns) > 0 {
+	if c.marked {
 		reply.Marker = callPrefix + id
 		reply.EndMarker = endPrefix + id
 	}
@@ -58,7 +64,7 @@ func (s Style) Compose(r api.Request, c Context, id string, random *rand.Rand) R
 	}
 	reply.Tokens = reply.words(length, c.codeWords, random)
 	if !calls && !r.JSON {
-		return reply
+		return reply, nil
 	}
 
 	// Frameworks get a structured answer by a response schema, or by forcing a call of a tool.
@@ -74,29 +80,7 @@ func (s Style) Compose(r api.Request, c Context, id string, random *rand.Rand) R
 		reply.Marker = ""
 		reply.EndMarker = ""
 	}
-	return reply
-}
-
-// chooseTool returns the tool to call, if any. A tool's result gets an answer, so that loops end.
-func (s Style) chooseTool(r api.Request, c Context, random *rand.Rand) (api.Tool, bool) {
-	tools := slices.DeleteFunc(slices.Clone(r.Tools), func(t api.Tool) bool {
-		return len(r.Choice.Only) > 0 && !slices.Contains(r.Choice.Only, t.Name)
-	})
-	switch {
-	case len(tools) == 0 || r.Choice.None:
-		return api.Tool{}, false
-	case !c.hasResult && (r.Choice.Required || random.Float64() < s.ToolShare):
-		return tools[0], true
-	case !r.Choice.Required:
-		return api.Tool{}, false
-	}
-	// A call is required again. The tool that ends such a loop usually comes last.
-	for _, tool := range slices.Backward(tools) {
-		if !slices.Contains(c.called, tool.Name) {
-			return tool, true
-		}
-	}
-	return tools[len(tools)-1], true
+	return reply, nil
 }
 
 // words returns a text of length words, or more if its markers and code words need more.

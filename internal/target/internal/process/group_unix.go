@@ -4,76 +4,121 @@ package process
 
 import (
 	"bufio"
+	"encoding/json"
+	"errors"
 	"io"
+	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"syscall"
+	"time"
 
 	system "github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
 )
 
-// guardScript waits for the end of its input, and then ends its own process group. Only we hold that
-// input, so it ends whenever we do, also after a panic or kill -9, when none of our own code runs.
-const guardScript = `trap '' HUP INT TERM; echo ready; read -r line; kill -s TERM 0; sleep 1; kill -s KILL 0`
-
-// group is a process group. Its leader is the guard, so its id cannot pass to another group while we use it.
+// group is a command under its guard.
 type group struct {
-	guard    *exec.Cmd
+	family
+	process  *exec.Cmd // of the guard
 	lifeline io.Closer
+	reports  *os.File
+	lines    *bufio.Scanner // of reports
 }
 
-func shell(command string) *exec.Cmd { return exec.Command("/bin/sh", "-c", command) }
-
-func startInGroup(cmd *exec.Cmd) (*group, error) {
-	guard := shell(guardScript)
-	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+func startGroup(command string, env []string, output *os.File) (*group, error) {
+	program, err := ownProgram()
+	if err != nil {
+		return nil, err
+	}
+	reports, reporting, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	guard := &exec.Cmd{
+		Path: program, Args: []string{guardName}, Env: env,
+		Stdout: output, Stderr: output, ExtraFiles: []*os.File{reporting},
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, // Ctrl-C is for us alone
+	}
 	lifeline, err := guard.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	ready, err := guard.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := guard.Start(); err != nil {
-		return nil, err
-	}
-	g := &group{guard, lifeline}
-	// Until it has set its trap, a signal to the group would end the guard too.
-	_, err = bufio.NewReader(ready).ReadString('\n')
 	if err == nil {
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.id()}
-		err = cmd.Start()
+		err = guard.Start()
 	}
+	reporting.Close()
 	if err != nil {
-		g.kill()
+		reports.Close()
 		return nil, err
+	}
+
+	g := &group{process: guard, lifeline: lifeline, reports: reports, lines: bufio.NewScanner(reports)}
+	g.guard = guard.Process.Pid
+	_ = json.NewEncoder(lifeline).Encode(command) // if the guard is gone, it reports no id either
+	g.lines.Scan()
+	g.shell, err = strconv.Atoi(g.lines.Text())
+	if err != nil {
+		lifeline.Close()
+		reports.Close()
+		return nil, errors.Join(errors.New("its guard ended"), guard.Wait())
 	}
 	return g, nil
 }
 
-func (g *group) id() int { return g.guard.Process.Pid }
-
-// terminate asks every process to end, and reports whether it could ask.
-func (g *group) terminate() bool { return syscall.Kill(-g.id(), syscall.SIGTERM) == nil }
-
-func (g *group) kill() {
-	_ = syscall.Kill(-g.id(), syscall.SIGKILL) // it fails only if none is left
-	g.lifeline.Close()
-	_ = g.guard.Wait() // we killed it
+// wait returns how the shell ended.
+func (g *group) wait() string {
+	defer g.reports.Close()
+	if !g.lines.Scan() {
+		return "signal: killed"
+	}
+	return g.lines.Text()
 }
 
-// members lists the living processes of the group, without the guard.
-func (g *group) members() []int32 {
-	all, _ := system.Pids() // with no list, the group counts as empty, and is killed with no wait
-	return slices.DeleteFunc(all, func(pid int32) bool {
-		id, err := unix.Getpgid(int(pid))
-		if err != nil || id != g.id() || int(pid) == g.id() {
-			return true
+func (g *group) kill() {
+	g.killMembers()
+	g.lifeline.Close()
+	_ = g.process.Wait() // the guard has nothing left to tell
+}
+
+// family is the processes that a guard's shell has started.
+type family struct{ guard, shell int }
+
+// members lists the living ones, parents before their children.
+func (f family) members() (found []int32) {
+	all, _ := system.Pids() // with no list, the family counts as empty
+	children := map[int32][]int32{}
+	for _, pid := range all {
+		parent, _ := (&system.Process{Pid: pid}).Ppid()
+		// An orphan that the guard could not adopt is usually still in the shell's process group.
+		if id, _ := unix.Getpgid(int(pid)); id == f.shell && parent == 1 {
+			parent = int32(f.guard)
 		}
-		// In a container with no init process, an orphan that has ended stays as a zombie.
+		children[parent] = append(children[parent], pid)
+	}
+
+	found = children[int32(f.guard)]
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i]]...)
+	}
+	return slices.DeleteFunc(found, func(pid int32) bool {
 		status, err := (&system.Process{Pid: pid}).Status()
 		return err != nil || slices.Contains(status, system.Zombie)
 	})
+}
+
+// signal reports whether any member got the signal.
+func (f family) signal(signal syscall.Signal) (sent bool) {
+	for _, pid := range f.members() {
+		sent = syscall.Kill(int(pid), signal) == nil || sent
+	}
+	return sent
+}
+
+// terminate asks every member to end, and reports whether there was one to ask.
+func (f family) terminate() bool { return f.signal(syscall.SIGTERM) }
+
+// killMembers kills until none is left, since one may start another just before it is killed.
+func (f family) killMembers() {
+	for until := time.Now().Add(5 * time.Second); f.signal(syscall.SIGKILL) && time.Now().Before(until); {
+		time.Sleep(10 * time.Millisecond)
+	}
 }

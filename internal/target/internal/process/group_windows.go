@@ -1,6 +1,7 @@
 package process
 
 import (
+	"os"
 	"os/exec"
 	"syscall"
 	"unsafe"
@@ -9,7 +10,10 @@ import (
 )
 
 // group is a job object. Windows ends its processes when its last handle closes, so also when we die.
-type group struct{ job windows.Handle }
+type group struct {
+	job   windows.Handle
+	shell *exec.Cmd
+}
 
 func shell(command string) *exec.Cmd {
 	cmd := exec.Command("cmd.exe")
@@ -21,12 +25,17 @@ func shell(command string) *exec.Cmd {
 	return cmd
 }
 
-func startInGroup(cmd *exec.Cmd) (*group, error) {
+func startGroup(command string, env []string, output *os.File) (*group, error) {
+	cmd := shell(command)
+	cmd.Env = env
+	cmd.Stdout = output
+	cmd.Stderr = output
+
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	g := &group{job}
+	g := &group{job, cmd}
 	if err := g.start(cmd); err != nil {
 		g.kill()
 		return nil, err
@@ -56,6 +65,12 @@ func (g *group) start(cmd *exec.Cmd) error {
 		_ = cmd.Wait()
 	}
 	return err
+}
+
+// wait returns how the shell ended.
+func (g *group) wait() string {
+	_ = g.shell.Wait() // the state says more
+	return g.shell.ProcessState.String()
 }
 
 // terminate reports false: Windows has no signal that asks a whole job to end.

@@ -31,11 +31,7 @@ func Start(command string, env []string, log io.Writer) (*Process, error) {
 		return nil, err
 	}
 	defer input.Close()
-	cmd := shell(command)
-	cmd.Env = env
-	cmd.Stdout = input
-	cmd.Stderr = input
-	g, err := startInGroup(cmd)
+	g, err := startGroup(command, env, input)
 	if err != nil {
 		output.Close()
 		return nil, fmt.Errorf("the shell did not start: %w", err)
@@ -48,8 +44,7 @@ func Start(command string, env []string, log io.Writer) (*Process, error) {
 	}()
 	go func() {
 		defer close(p.exited)
-		_ = cmd.Wait() // the state says more
-		p.status = cmd.ProcessState.String()
+		p.status = g.wait()
 	}()
 	return p, nil
 }
@@ -69,20 +64,20 @@ func (p *Process) Exited() (status string, exited bool) {
 func (p *Process) Stop(grace time.Duration) {
 	p.stop.Do(func() {
 		if grace > 0 && p.group.terminate() {
-			p.awaitEmpty(grace)
+			awaitEmpty(p.group.members, grace)
 		}
 		p.group.kill()
 		<-p.exited
-		p.awaitEmpty(time.Second)
+		awaitEmpty(p.group.members, time.Second)
 		select {
 		case <-p.copied:
-		case <-time.After(time.Second): // a process that left the group still holds the pipe
+		case <-time.After(time.Second): // a process that we cannot end still holds the pipe
 		}
 	})
 }
 
-func (p *Process) awaitEmpty(limit time.Duration) {
-	for until := time.Now().Add(limit); len(p.group.members()) > 0 && time.Now().Before(until); {
+func awaitEmpty(members func() []int32, limit time.Duration) {
+	for until := time.Now().Add(limit); len(members()) > 0 && time.Now().Before(until); {
 		time.Sleep(pollEvery)
 	}
 }

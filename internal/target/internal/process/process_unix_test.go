@@ -4,9 +4,15 @@ package process
 
 import (
 	"bytes"
+	"io"
+	"maps"
 	"os"
+	"runtime"
+	"slices"
 	"testing"
 	"time"
+
+	system "github.com/shirou/gopsutil/v4/process"
 
 	"fptload/internal/testkit"
 )
@@ -40,5 +46,41 @@ func TestAGroupIsMeasuredAndEndsWithItsGrandchildren(t *testing.T) {
 	p.Stop(100 * time.Millisecond)
 	if _, exited := p.Exited(); !exited || len(p.Usage().CPU) > 0 || log.String() != "hello\n" {
 		t.Errorf("exited %v, with %+v left and the log %q", exited, p.Usage(), log.String())
+	}
+}
+
+func TestNoWrapperLetsAProcessEscape(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux lets the guard adopt orphans")
+	}
+	testkit.Need(t, "setsid")
+	// One sleeper has a group of its own. The other has a session of its own, no environment and no parent.
+	const command = `timeout 60 sleep 60 & (env -i setsid sleep 60 &); wait`
+
+	for name, end := range map[string]func(*Process){
+		"a stop":      func(p *Process) { p.Stop(time.Second) },
+		"our own end": func(p *Process) { p.group.lifeline.Close(); _ = p.group.process.Wait() },
+	} {
+		p, err := Start(command, os.Environ(), io.Discard)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var sleepers []int32
+		await(t, p, func(u Usage) bool {
+			sleepers = slices.DeleteFunc(slices.Collect(maps.Keys(u.CPU)), func(pid int32) bool {
+				program, _ := (&system.Process{Pid: pid}).Name()
+				return program != "sleep"
+			})
+			return len(sleepers) == 2
+		})
+
+		end(p)
+		for _, pid := range sleepers {
+			status, err := (&system.Process{Pid: pid}).Status()
+			if err == nil && !slices.Contains(status, system.Zombie) {
+				t.Errorf("process %d outlives %s", pid, name)
+			}
+		}
+		p.Stop(0)
 	}
 }
