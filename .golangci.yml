@@ -27,12 +27,12 @@ linters:
             - "${base-path}/internal/contract/**"
             - "!$test"
           allow:
-            - fptload/internal/sse
-            - fptload/internal/plain
-            - fptload/internal/secret
-            - fptload/internal/input
-            - fptload/internal/budget
-            - fptload/internal/contract
+            - fptload/internal/wire/sse
+            - fptload/internal/base/plain
+            - fptload/internal/base/secret
+            - fptload/internal/base/input
+            - fptload/internal/traffic/budget
+            - fptload/internal/wire/contract
           deny:
             - {pkg: fptload/, desc: it is in a higher layer}
         wire:
@@ -42,14 +42,14 @@ linters:
             - "${base-path}/internal/recording/**"
             - "!$test"
           allow:
-            - fptload/internal/sse
-            - fptload/internal/plain
-            - fptload/internal/secret
-            - fptload/internal/input
-            - fptload/internal/budget
-            - fptload/internal/contract
-            - fptload/internal/client
-            - fptload/internal/recording
+            - fptload/internal/wire/sse
+            - fptload/internal/base/plain
+            - fptload/internal/base/secret
+            - fptload/internal/base/input
+            - fptload/internal/traffic/budget
+            - fptload/internal/wire/contract
+            - fptload/internal/wire/client
+            - fptload/internal/wire/recording
           deny:
             - {pkg: fptload/, desc: it is in a higher layer}
         link:
@@ -59,8 +59,8 @@ linters:
             - "!$test"
           allow:
             - fptload/fakes/model
-            - fptload/internal/contract
-            - fptload/internal/plain
+            - fptload/internal/wire/contract
+            - fptload/internal/base/plain
           deny:
             - {pkg: fptload/, desc: it is in a higher layer}
         results:
@@ -76,20 +76,20 @@ linters:
             - "${base-path}/internal/history/**"
             - "!$test"
           allow:
-            - fptload/internal/sse
-            - fptload/internal/plain
-            - fptload/internal/secret
-            - fptload/internal/input
-            - fptload/internal/budget
-            - fptload/internal/contract
-            - fptload/internal/trend
+            - fptload/internal/wire/sse
+            - fptload/internal/base/plain
+            - fptload/internal/base/secret
+            - fptload/internal/base/input
+            - fptload/internal/traffic/budget
+            - fptload/internal/wire/contract
+            - fptload/internal/run/trend
             - fptload/internal/result
             - fptload/internal/job
             - fptload/internal/load
-            - fptload/internal/prompts
-            - fptload/internal/report
-            - fptload/internal/history
-            - fptload/internal/link
+            - fptload/internal/traffic/prompts
+            - fptload/internal/run/report
+            - fptload/internal/console/history
+            - fptload/internal/target/link
             - fptload/scenarios
           deny:
             - {pkg: fptload/, desc: it is in a higher layer}
@@ -101,23 +101,23 @@ linters:
             - "${base-path}/xk6-fptagent/**"
             - "!$test"
           allow:
-            - fptload/internal/sse
-            - fptload/internal/plain
-            - fptload/internal/secret
-            - fptload/internal/input
-            - fptload/internal/budget
-            - fptload/internal/contract
-            - fptload/internal/client
-            - fptload/internal/recording
+            - fptload/internal/wire/sse
+            - fptload/internal/base/plain
+            - fptload/internal/base/secret
+            - fptload/internal/base/input
+            - fptload/internal/traffic/budget
+            - fptload/internal/wire/contract
+            - fptload/internal/wire/client
+            - fptload/internal/wire/recording
             - fptload/internal/result
             - fptload/internal/job
             - fptload/internal/load
-            - fptload/internal/prompts
-            - fptload/internal/report
-            - fptload/internal/history
-            - fptload/internal/link
-            - fptload/internal/attachment
-            - fptload/internal/engine
+            - fptload/internal/traffic/prompts
+            - fptload/internal/run/report
+            - fptload/internal/console/history
+            - fptload/internal/target/link
+            - fptload/internal/traffic/attachment
+            - fptload/internal/traffic/engine
             - fptload/xk6-fptagent
           deny:
             - {pkg: fptload/, desc: it is in a higher layer}
@@ -142,14 +142,14 @@ linters:
             - "!$test"
           allow:
             - fptload/fakes/
-            - fptload/internal/sse
-            - fptload/internal/plain
-            - fptload/internal/secret
-            - fptload/internal/input
-            - fptload/internal/budget
-            - fptload/internal/contract
-            - fptload/internal/client
-            - fptload/internal/recording
+            - fptload/internal/wire/sse
+            - fptload/internal/base/plain
+            - fptload/internal/base/secret
+            - fptload/internal/base/input
+            - fptload/internal/traffic/budget
+            - fptload/internal/wire/contract
+            - fptload/internal/wire/client
+            - fptload/internal/wire/recording
           deny:
             - {pkg: fptload/, desc: it is in a higher layer}
         commands:

@@ -32,7 +32,7 @@ lint: $(LINT)
 	for module in $(MODULES); do \
 		(cd $$module && go vet ./... && "$(CURDIR)/$(LINT)" run ./...) || exit; \
 	done
-	$(LINT) run --build-tags portable ./internal/client
+	$(LINT) run --build-tags portable ./internal/wire/client
 	flake8 --max-line-length 120 examples
 	mypy --strict --cache-dir bin/mypy examples
 
@@ -60,7 +60,7 @@ own-image: build
 	bin/fptload fake image --binary $(LINUX)
 
 images: own-image
-	fakes/stack/images/build.sh
+	internal/target/stack/images/build.sh
 
 # AGENT_CMD=, AGENT_IMAGE= or URL= names your own agent; docs/guides/nightly.md has the other settings.
 option = $(if $(filter command line,$(origin $1)),--$2="$$$1")

@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/browser"
-	"fptload/internal/budget"
-	"fptload/internal/history"
+	"fptload/internal/console/browser"
+	"fptload/internal/console/history"
 	"fptload/internal/result"
 	"fptload/internal/testkit"
 	"fptload/internal/testkit/servers"
+	"fptload/internal/traffic/budget"
 )
 
 // consoleOpenTurns asks the fake agent how many streams it has open.

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/contract"
-	"fptload/internal/report"
 	"fptload/internal/result"
+	"fptload/internal/run/report"
 	"fptload/internal/testkit"
+	"fptload/internal/wire/contract"
 )
 
 // simulate saves a made-up run with one turn in each interval every. Its timings have a long tail,

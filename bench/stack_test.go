@@ -7,7 +7,7 @@ import (
 
 	"fptload/fakes/agent"
 	"fptload/fakes/console"
-	"fptload/fakes/stack"
+	"fptload/internal/target/stack"
 	"fptload/internal/testkit"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"fptload/chaos/internal/experiment"
-	"fptload/internal/input"
+	"fptload/internal/base/input"
+	"fptload/internal/job/resilience/experiment"
 )
 
 //go:embed experiments/*.yaml

@@ -12,12 +12,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"fptload/chaos/internal/experiment"
-	"fptload/chaos/internal/fault"
-	"fptload/fakes/stack"
-	"fptload/internal/contract"
+	"fptload/chaos/fault"
+	"fptload/internal/job/resilience/experiment"
 	"fptload/internal/result"
+	"fptload/internal/target/stack"
 	"fptload/internal/testkit"
+	"fptload/internal/wire/contract"
 )
 
 func options(speed float64) Options {

@@ -11,8 +11,8 @@ import (
 	"fptload/fakes/agent"
 	"fptload/fakes/model"
 	"fptload/internal/check"
-	"fptload/internal/engine"
 	"fptload/internal/result"
+	"fptload/internal/traffic/engine"
 )
 
 // Options are the set-up that experiments run in.

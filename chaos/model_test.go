@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/chaos/internal/experiment"
+	"fptload/internal/job/resilience/experiment"
 	"fptload/internal/result"
 	"fptload/internal/testkit"
 )

@@ -1,8 +1,8 @@
 package chaos
 
 import (
-	"fptload/chaos/internal/fault"
-	"fptload/chaos/internal/proxy"
+	"fptload/chaos/fault"
+	"fptload/chaos/proxy"
 )
 
 // ProxyConfig says where a fault proxy listens and where it sends requests.

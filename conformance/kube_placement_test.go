@@ -8,7 +8,7 @@ import (
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"fptload/internal/kube"
+	"fptload/internal/job/kube"
 )
 
 func TestPlacementReachesKubernetes(t *testing.T) {

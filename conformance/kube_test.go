@@ -20,7 +20,7 @@ import (
 	kubejson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
-	"fptload/internal/kube"
+	"fptload/internal/job/kube"
 )
 
 // readManifest reads the job's YAML as kubectl and a strict API server do. An unknown field, a name

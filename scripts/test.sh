@@ -23,5 +23,5 @@ for module in $modules; do
   go -C "$module" test -vet=off -p 1 -timeout 15m "$@" ./... || status=$?
 done
 # On Linux, the tag portable builds the read path of the other systems.
-go test -vet=off -tags portable "$@" ./internal/client || status=$?
+go test -vet=off -tags portable "$@" ./internal/wire/client || status=$?
 exit "$status"

@@ -10,9 +10,9 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // agent is a script's Agent. Its headers go with each turn and not into the client, so

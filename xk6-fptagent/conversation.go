@@ -6,11 +6,11 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/attachment"
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/engine"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
+	"fptload/internal/traffic/attachment"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 const (

@@ -9,13 +9,13 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/attachment"
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/engine"
-	"fptload/internal/input/js"
-	"fptload/internal/prompts"
+	"fptload/internal/base/input/js"
 	"fptload/internal/result"
+	"fptload/internal/traffic/attachment"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/prompts"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // Typings is index.d.ts.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/contract"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
+	"fptload/internal/wire/contract"
 )
 
 // turnFields are the verdict as `send --json` prints it, and good.

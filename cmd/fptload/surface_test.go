@@ -20,12 +20,18 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/contract"
 	"fptload/internal/result"
 	"fptload/internal/testkit"
+	"fptload/internal/wire/contract"
 )
 
 // This file lists what the product offers to outside programs today, an item a line.
+
+// shownInManual matches the Go names that the manual shows. All others may change.
+var shownInManual = map[string]*regexp.Regexp{
+	"fptload/fakes/agent": regexp.MustCompile(`\b(Config|New|Agent|Behaviors)\b`),
+	"fptload/fakes/model": regexp.MustCompile(`\b(Config|New|Model)\b`),
+}
 
 func goAPI(t *testing.T) (items []string) {
 	const format = `{{if ne .Name "main"}}{{.ImportPath}} {{join .GoFiles " "}}{{end}}`
@@ -34,7 +40,8 @@ func goAPI(t *testing.T) (items []string) {
 	for line := range strings.Lines(testkit.Wait(t, list).Stdout) {
 		words := strings.Fields(line)
 		pkg, files := words[0], words[1:]
-		if strings.Contains(pkg, "/internal") {
+		shown, inManual := shownInManual[pkg]
+		if !inManual {
 			continue
 		}
 		for _, name := range files {
@@ -45,7 +52,9 @@ func goAPI(t *testing.T) (items []string) {
 			}
 			ast.FileExports(file)
 			for _, item := range exports(file) {
-				items = append(items, "go "+pkg+" "+item)
+				if shown.MatchString(item) {
+					items = append(items, "go "+pkg+" "+item)
+				}
 			}
 		}
 	}

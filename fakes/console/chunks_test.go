@@ -9,7 +9,7 @@ import (
 	"fptload/fakes/console"
 	"fptload/fakes/console/internal/store"
 	"fptload/fakes/console/internal/turn"
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 func (w *world) trace(id string) []store.Trace {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"fptload/fakes/console/internal/bugs"
-	"fptload/internal/client"
-	"fptload/internal/contract"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // ErrConfig marks an error of New that is the caller's input, not an outage.
@@ -55,11 +55,6 @@ func Defaults() Config {
 		StoreTimeout:   5 * time.Second,
 	}
 }
-
-// Hurried is the old name of FastConfig.
-//
-// Deprecated: use FastConfig.
-func Hurried(agentURL string) Config { return FastConfig(agentURL) }
 
 // FastConfig returns a configuration whose timeouts all expire within eight
 // seconds, so that a short run can test them.

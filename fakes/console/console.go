@@ -27,7 +27,7 @@ import (
 	"fptload/fakes/console/internal/reader"
 	"fptload/fakes/console/internal/reaper"
 	"fptload/fakes/console/internal/store"
-	"fptload/internal/client"
+	"fptload/internal/wire/client"
 )
 
 // lastEvents is how long a shutdown waits for readers to send their turns' final events.

@@ -9,7 +9,7 @@ import (
 	"fptload/fakes/console"
 	"fptload/fakes/console/internal/store"
 	"fptload/fakes/console/internal/turn"
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 type storedConversation struct {

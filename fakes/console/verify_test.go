@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"fptload/fakes/console"
-	"fptload/internal/adapter"
-	"fptload/internal/browser"
-	"fptload/internal/budget"
-	"fptload/internal/client"
-	"fptload/internal/history"
+	"fptload/internal/console/adapter"
+	"fptload/internal/console/browser"
+	"fptload/internal/console/history"
 	"fptload/internal/result"
 	"fptload/internal/testkit"
+	"fptload/internal/traffic/budget"
+	"fptload/internal/wire/client"
 )
 
 func visit(t *testing.T, config browser.Config) map[string]result.Check {

@@ -20,9 +20,9 @@ import (
 	"fptload/fakes/console/internal/buffer"
 	"fptload/fakes/console/internal/store"
 	"fptload/fakes/console/internal/turn"
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/sse"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
+	"fptload/internal/wire/sse"
 )
 
 // waitLimit bounds each wait for something that should happen at once.

@@ -1,10 +1,10 @@
 package check
 
 import (
-	"fptload/internal/attachment"
-	"fptload/internal/client"
-	"fptload/internal/contract"
 	"fptload/internal/result"
+	"fptload/internal/traffic/attachment"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // attachments checks that the agent reads an attached file and keeps its link private (Q6).

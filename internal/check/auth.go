@@ -8,9 +8,9 @@ import (
 	"strings"
 	"unicode"
 
-	"fptload/internal/client"
-	"fptload/internal/plain"
-	"fptload/internal/secret"
+	"fptload/internal/base/plain"
+	"fptload/internal/base/secret"
+	"fptload/internal/wire/client"
 )
 
 // credentials returns the sorted names of the request headers that may hold a credential.

@@ -9,9 +9,9 @@ import (
 	"testing/synctest"
 
 	"fptload/fakes/agent"
-	"fptload/internal/client"
-	"fptload/internal/contract"
 	"fptload/internal/result"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // behaviorTable says, for every behavior of the fake agent, exactly which checks

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // stopPoints are the moments at which the cancel probe closes a turn, as a user's Stop would.

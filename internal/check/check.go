@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"fptload/internal/client"
-	"fptload/internal/engine"
+	"fptload/internal/base/secret"
 	"fptload/internal/result"
-	"fptload/internal/secret"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/client"
 )
 
 // A session is one run of the checklist.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"sync"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
 	"fptload/internal/result"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 const (

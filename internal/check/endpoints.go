@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // endpoints checks that /health and /runs answer (E1, H1, H2). It also saves its turn as the

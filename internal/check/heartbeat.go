@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // heartbeat checks that the agent sends heartbeats while it works on a slow request (L3).

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"fptload/fakes/agent"
-	"fptload/internal/client"
 	"fptload/internal/result"
 	"fptload/internal/testkit"
+	"fptload/internal/wire/client"
 )
 
 // The tests run in synctest bubbles over in-memory connections, so they use the

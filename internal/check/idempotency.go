@@ -3,8 +3,8 @@ package check
 import (
 	"fmt"
 
-	"fptload/internal/contract"
-	"fptload/internal/plain"
+	"fptload/internal/base/plain"
+	"fptload/internal/wire/contract"
 )
 
 // idempotency checks that a finished runId is not run again (Q5). It sends four turns:

@@ -3,9 +3,9 @@ package check
 import (
 	"slices"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
 	"fptload/internal/result"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // interrupts checks that the agent pauses with a valid interrupt, and accepts the answer (I1 to I3).

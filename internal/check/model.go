@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"fptload/internal/contract"
-	"fptload/internal/link"
 	"fptload/internal/result"
+	"fptload/internal/target/link"
+	"fptload/internal/wire/contract"
 )
 
 // This file has what the probes learn from the fake model, when the agent has one.

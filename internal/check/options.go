@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"fptload/internal/attachment"
-	"fptload/internal/engine"
-	"fptload/internal/input"
+	"fptload/internal/base/input"
+	"fptload/internal/traffic/attachment"
+	"fptload/internal/traffic/engine"
 )
 
 // Options hold the flags of fptload check. Each field has the name of its flag.

@@ -17,9 +17,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
 	"fptload/internal/testkit"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 func only(opts Options, ids ...string) Options {

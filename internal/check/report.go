@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"fptload/internal/engine"
 	"fptload/internal/result"
+	"fptload/internal/traffic/engine"
 )
 
 // outcome is what one probe concludes.

@@ -3,7 +3,7 @@ package check
 import (
 	"fmt"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // The probes of this file send a request that is unusual but valid.

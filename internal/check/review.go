@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // The probes of this file send nothing. They read the turns that the others sent.

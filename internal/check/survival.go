@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"net/http"
 
-	"fptload/internal/client"
-	"fptload/internal/link"
 	"fptload/internal/result"
+	"fptload/internal/target/link"
+	"fptload/internal/wire/client"
 )
 
 // The ids of what an agent must keep through a redeploy.

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/engine"
-	"fptload/internal/link"
-	"fptload/internal/plain"
+	"fptload/internal/base/plain"
 	"fptload/internal/result"
+	"fptload/internal/target/link"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // A prober sends the turns of one probe, and records them in the session.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/adapter"
+	"fptload/internal/console/adapter"
 )
 
 // adapterFlags are the flags of every command that can visit a console with routes of its own.

@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/secret"
+	"fptload/internal/base/secret"
 	"fptload/internal/target"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 const urlVariable = "FPTLOAD_URL"

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/budget"
-	"fptload/internal/capacity"
-	"fptload/internal/plain"
-	"fptload/internal/report"
+	"fptload/internal/base/plain"
+	"fptload/internal/job/capacity"
+	"fptload/internal/run/report"
+	"fptload/internal/traffic/budget"
 )
 
 type capacityFlags struct {

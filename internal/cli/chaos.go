@@ -8,8 +8,8 @@ import (
 
 	"fptload/chaos"
 	"fptload/internal/check"
-	"fptload/internal/report"
 	"fptload/internal/result"
+	"fptload/internal/run/report"
 	"fptload/internal/suite"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"fptload/internal/check"
-	"fptload/internal/engine"
-	"fptload/internal/report"
 	"fptload/internal/result"
+	"fptload/internal/run/report"
+	"fptload/internal/traffic/engine"
 )
 
 type checkFlags struct {

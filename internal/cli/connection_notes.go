@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/net/http/httpproxy"
 
-	"fptload/internal/client"
-	"fptload/internal/plain"
-	"fptload/internal/secret"
+	"fptload/internal/base/plain"
+	"fptload/internal/base/secret"
+	"fptload/internal/wire/client"
 )
 
 // printConnectionNotes warns of settings that may not do what the user expects.

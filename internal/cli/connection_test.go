@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/client"
-	"fptload/internal/secret"
+	"fptload/internal/base/secret"
+	"fptload/internal/wire/client"
 )
 
 func TestPastedHeaders(t *testing.T) {

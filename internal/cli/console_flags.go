@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"fptload/chaos"
-	"fptload/fakes/stack"
-	"fptload/internal/adapter"
-	"fptload/internal/browser"
-	"fptload/internal/client"
-	"fptload/internal/secret"
+	"fptload/internal/base/secret"
+	"fptload/internal/console/adapter"
+	"fptload/internal/console/browser"
+	"fptload/internal/target/stack"
+	"fptload/internal/wire/client"
 )
 
 // consoleFlags put the user's own console in the place of the fake, in the experiments on a console.

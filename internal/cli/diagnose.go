@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/diagnose"
-	"fptload/internal/engine"
-	"fptload/internal/report"
+	"fptload/internal/job/diagnose"
 	"fptload/internal/result"
+	"fptload/internal/run/report"
+	"fptload/internal/traffic/engine"
 )
 
 type diagnoseFlags struct {

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/contract"
 	"fptload/internal/result"
 	"fptload/internal/testkit"
+	"fptload/internal/wire/contract"
 )
 
 func TestDiagnoseGivesItsCauseAndExitStatus(t *testing.T) {

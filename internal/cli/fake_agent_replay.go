@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"fptload/internal/contract"
-	"fptload/internal/engine"
-	"fptload/internal/plain"
-	"fptload/internal/recording"
-	"fptload/internal/repeat"
+	"fptload/internal/base/plain"
+	"fptload/internal/base/repeat"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/contract"
+	"fptload/internal/wire/recording"
 )
 
 // replay serves a recording in place of the fake agent.

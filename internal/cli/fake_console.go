@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"fptload/fakes/console"
-	"fptload/internal/client"
+	"fptload/internal/wire/client"
 )
 
 const (

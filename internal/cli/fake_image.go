@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/fakes/stack"
+	"fptload/internal/target/stack"
 )
 
 func newFakeImageCommand() *cobra.Command {

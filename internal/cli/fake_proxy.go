@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"fptload/chaos"
-	"fptload/internal/client"
-	"fptload/internal/plain"
+	"fptload/internal/base/plain"
+	"fptload/internal/wire/client"
 )
 
 type fakeProxyFlags struct {

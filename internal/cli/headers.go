@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"fptload/internal/input"
+	"fptload/internal/base/input"
 )
 
 const (

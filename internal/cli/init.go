@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/plain"
+	"fptload/internal/base/plain"
+	"fptload/internal/job/workload"
 	"fptload/internal/script"
-	"fptload/internal/workload"
 )
 
 func newInitCommand() *cobra.Command {

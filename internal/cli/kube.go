@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"fptload/internal/kube"
-	"fptload/internal/plain"
+	"fptload/internal/base/plain"
+	"fptload/internal/job/kube"
 	"fptload/internal/result"
 )
 

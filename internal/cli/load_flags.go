@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"fptload/internal/budget"
-	"fptload/internal/engine"
 	"fptload/internal/result"
+	"fptload/internal/traffic/budget"
+	"fptload/internal/traffic/engine"
 )
 
 // loadFlags are the flags of every command that puts load on an agent.

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"fptload/internal/report"
 	"fptload/internal/result"
+	"fptload/internal/run/report"
 )
 
 type mergeFlags struct {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/engine"
-	"fptload/internal/history"
-	"fptload/internal/report/live"
+	"fptload/internal/console/history"
+	"fptload/internal/run/report/live"
+	"fptload/internal/traffic/engine"
 )
 
 const metricsListen = "metrics-listen"

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"fptload/internal/check"
-	"fptload/internal/engine"
 	"fptload/internal/result"
 	"fptload/internal/suite"
+	"fptload/internal/traffic/engine"
 )
 
 const (

@@ -14,12 +14,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"fptload/internal/budget"
+	"fptload/internal/base/plain"
 	"fptload/internal/job"
 	"fptload/internal/journal"
-	"fptload/internal/plain"
-	"fptload/internal/report"
 	"fptload/internal/result"
+	"fptload/internal/run/report"
+	"fptload/internal/traffic/budget"
 )
 
 // outputFlags are the flags of every command that leaves a run folder.

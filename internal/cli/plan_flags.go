@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/engine"
 	"fptload/internal/load"
+	"fptload/internal/traffic/engine"
 )
 
 // conversationFlags adds the flags that say how the users of a plan talk.

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"fptload/internal/engine"
+	"fptload/internal/base/plain"
 	"fptload/internal/job"
 	"fptload/internal/load"
-	"fptload/internal/plain"
+	"fptload/internal/traffic/engine"
 )
 
 const (

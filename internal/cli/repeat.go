@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"fptload/internal/plain"
-	"fptload/internal/repeat"
-	"fptload/internal/secret"
+	"fptload/internal/base/plain"
+	"fptload/internal/base/repeat"
+	"fptload/internal/base/secret"
 )
 
 // notRepeated are the flags that choose what to run or where its results go. A repeat chooses its own.

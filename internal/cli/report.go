@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/plain"
-	"fptload/internal/report"
+	"fptload/internal/base/plain"
 	"fptload/internal/result"
+	"fptload/internal/run/report"
 )
 
 // printFlags choose how a command that sends nothing prints a run.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"fptload/internal/client"
+	"fptload/internal/wire/client"
 )
 
 const resolveName = "resolve"

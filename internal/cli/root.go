@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/plain"
+	"fptload/internal/base/plain"
 )
 
 // release is set by the linker in `make dist`.

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/engine"
-	"fptload/internal/plain"
-	"fptload/internal/report"
+	"fptload/internal/base/plain"
+	"fptload/internal/job/workload"
 	"fptload/internal/result"
-	"fptload/internal/workload"
+	"fptload/internal/run/report"
+	"fptload/internal/traffic/engine"
 )
 
 type runFlags struct {

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/contract"
 	"fptload/internal/result"
 	"fptload/internal/testkit"
+	"fptload/internal/wire/contract"
 )
 
 // stubAgent answers each turn with reply, which gets the turn's number from 1.

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"fptload/fakes/model"
-	"fptload/internal/contract"
 	"fptload/internal/result"
 	"fptload/internal/testkit"
+	"fptload/internal/wire/contract"
 )
 
 // modelAgent is an agent of the user's, beside a fake model that it may or may not use.

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/engine"
-	"fptload/internal/prompts"
+	"fptload/internal/base/secret"
+	"fptload/internal/job/workload"
 	"fptload/internal/script"
-	"fptload/internal/secret"
-	"fptload/internal/workload"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/prompts"
 )
 
 // scriptFlags are the flags of every command that takes [SCRIPT|NAME].

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/contract"
 	"fptload/internal/result"
 	"fptload/internal/testkit"
+	"fptload/internal/wire/contract"
 )
 
 const oneTurnScript = `import { Agent, prompt } from 'k6/x/fptagent';

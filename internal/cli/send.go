@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/plain"
-	"fptload/internal/send"
+	"fptload/internal/base/plain"
+	"fptload/internal/job/send"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 type sendFlags struct {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/engine"
 	"fptload/internal/result"
+	"fptload/internal/traffic/engine"
 )
 
 // shardFlags make one run a part of a larger one.

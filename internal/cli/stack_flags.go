@@ -11,9 +11,9 @@ import (
 
 	"fptload/chaos"
 	"fptload/fakes/console"
-	"fptload/fakes/stack"
-	"fptload/internal/input"
+	"fptload/internal/base/input"
 	"fptload/internal/target"
+	"fptload/internal/target/stack"
 )
 
 // stackFlags say where the services of an experiment run.

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"fptload/fakes/model"
-	"fptload/internal/input"
-	"fptload/internal/link"
+	"fptload/internal/base/input"
 	"fptload/internal/target"
+	"fptload/internal/target/link"
 )
 
 // startFlags say how to start the user's agent, and which fake model is behind it.

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/plain"
+	"fptload/internal/base/plain"
 	"fptload/internal/result"
 	"fptload/internal/testkit"
 )

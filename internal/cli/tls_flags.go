@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"fptload/internal/input"
+	"fptload/internal/base/input"
 )
 
 const maxPEMFile = 4 << 20

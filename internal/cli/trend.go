@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/plain"
-	"fptload/internal/report"
+	"fptload/internal/base/plain"
 	"fptload/internal/result"
-	"fptload/internal/trend"
+	"fptload/internal/run/report"
+	"fptload/internal/run/trend"
 )
 
 // printTrend is `fptload report` for several runs. out names the page, or its folder.

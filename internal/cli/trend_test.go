@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/contract"
 	"fptload/internal/result"
 	"fptload/internal/testkit"
+	"fptload/internal/wire/contract"
 )
 
 // saveNights simulates 30 nights in dir, and returns their folders. The soak gets 3% slower a night in

@@ -11,13 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/browser"
-	"fptload/internal/budget"
-	"fptload/internal/client"
-	"fptload/internal/history"
-	"fptload/internal/report"
+	"fptload/internal/console/browser"
+	"fptload/internal/console/history"
+	"fptload/internal/job/verify"
 	"fptload/internal/result"
-	"fptload/internal/verify"
+	"fptload/internal/run/report"
+	"fptload/internal/traffic/budget"
+	"fptload/internal/wire/client"
 )
 
 type verifyFlags struct {

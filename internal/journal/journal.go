@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"fptload/internal/contract"
 	"fptload/internal/result"
+	"fptload/internal/wire/contract"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"fptload/internal/contract"
 	"fptload/internal/result"
+	"fptload/internal/wire/contract"
 )
 
 func turn(n int, outcome contract.Outcome, took time.Duration) *result.Turn {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/contract"
-	"fptload/internal/input"
+	"fptload/internal/base/input"
+	"fptload/internal/wire/contract"
 )
 
 // The limits of ReadTurns lie above what turnLog writes, unless nearly every failed turn has a huge input.

@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"fptload/internal/contract"
-	"fptload/internal/plain"
+	"fptload/internal/base/plain"
 	"fptload/internal/result"
+	"fptload/internal/wire/contract"
 )
 
 // TurnsFile has a line for each turn.

@@ -1,6 +1,6 @@
 package result
 
-import "fptload/internal/contract"
+import "fptload/internal/wire/contract"
 
 // Add adds what other measured to r, a run from NewRun. It leaves r's verdict, settings and times alone.
 func (r *Run) Add(other *Run) {

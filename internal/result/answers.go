@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // A run counts up to mostAnswers different answers at a time, and stores the storedAnswers commonest.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // This file follows, turn by turn, whether each agent stayed available. Totals cannot show that:

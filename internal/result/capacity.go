@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // Capacity is the answer of a capacity search. Rates are in turns a second.

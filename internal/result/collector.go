@@ -11,8 +11,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"fptload/internal/contract"
-	"fptload/internal/input"
+	"fptload/internal/base/input"
+	"fptload/internal/wire/contract"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // agent is a long-tailed latency about a median in ms, and a share of turns that are not good.

@@ -3,7 +3,7 @@ package result
 import (
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // Diagnosis is what diagnose hands on with its Cause.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/plain"
+	"fptload/internal/base/plain"
 )
 
 const (

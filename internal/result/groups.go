@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"fptload/internal/plain"
+	"fptload/internal/base/plain"
 )
 
 // This file gives a run's results by turn number and by prompt.

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // chatTurn is a good turn that took so many milliseconds, half of them before its first text.

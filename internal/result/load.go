@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/input"
+	"fptload/internal/base/input"
 )
 
 const (

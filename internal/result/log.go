@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"fptload/internal/input"
+	"fptload/internal/base/input"
 )
 
 // MaxLogBytes is the size limit of a log that we search for summaries.

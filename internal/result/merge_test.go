@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 func summaryOf(t testing.TB, r *Run) string {

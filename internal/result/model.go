@@ -1,6 +1,6 @@
 package result
 
-import "fptload/internal/contract"
+import "fptload/internal/wire/contract"
 
 // The metrics of a run that has a fake model behind its agent. The trends have one sample for each turn.
 const (

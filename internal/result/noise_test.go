@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // queue is an agent with one worker, which gets 40 turns a second. Slow turns come in streaks.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/natefinch/atomic"
 
-	"fptload/internal/input"
+	"fptload/internal/base/input"
 )
 
 // This file decides which files we may write, and who may read them.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 func TestPercentilesAreWithinATenthOfAPercentAfterAMergeAndASave(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // Room is one of the contract's limits beside the worst value seen.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // Format is the version of summary.json.

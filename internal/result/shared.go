@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"fptload/internal/plain"
+	"fptload/internal/base/plain"
 )
 
 // IsPrivate reports whether the run may hold the words of customers. Early runs show it only by their options.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // keptSlowest is how many turns Evidence.Slowest holds.

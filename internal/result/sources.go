@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // Source is a run that went into a merge.

@@ -3,8 +3,8 @@ package result
 import (
 	"time"
 
-	"fptload/internal/contract"
-	"fptload/internal/link"
+	"fptload/internal/target/link"
+	"fptload/internal/wire/contract"
 )
 
 // keptFailures is how many turns of each reason failures.jsonl holds.

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"fptload/internal/contract"
-	"fptload/internal/plain"
+	"fptload/internal/base/plain"
+	"fptload/internal/wire/contract"
 )
 
 // Verdict is what a run proves. Only Decide makes one.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // This file is the part of Decide that asks whether the agent held throughout a load.

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 func TestAShortOutageOfALongMergeMustShowInHalfOfItsShards(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 func TestEachAgentHasItsOwnBreaker(t *testing.T) {

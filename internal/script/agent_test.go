@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/budget"
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/prompts"
 	"fptload/internal/result"
 	"fptload/internal/script"
+	"fptload/internal/traffic/budget"
+	"fptload/internal/traffic/prompts"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 func TestEveryKindOfInterruptIsResumed(t *testing.T) {

@@ -11,13 +11,13 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/engine"
-	"fptload/internal/input"
-	"fptload/internal/input/js"
-	"fptload/internal/prompts"
-	"fptload/internal/secret"
+	"fptload/internal/base/input"
+	"fptload/internal/base/input/js"
+	"fptload/internal/base/secret"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/prompts"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // This file gives a script its clients, and implements fptagent.Host.

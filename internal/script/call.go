@@ -9,7 +9,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
 )
 
 // This file runs a user's code, and ends it when the time is up.

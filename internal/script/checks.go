@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"fptload/internal/base/secret"
 	"fptload/internal/result"
-	"fptload/internal/secret"
 )
 
 const (

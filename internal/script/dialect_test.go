@@ -12,9 +12,9 @@ import (
 	"sync"
 	"testing"
 
+	"fptload/internal/base/secret"
 	"fptload/internal/result"
 	"fptload/internal/script"
-	"fptload/internal/secret"
 )
 
 // site answers with what it was asked, and has a few routes of its own.

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"fptload/internal/client"
 	"fptload/internal/result"
 	"fptload/internal/script"
+	"fptload/internal/wire/client"
 )
 
 // onFakeClock runs a script that sends nothing, so that its times are exact.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/input"
-	"fptload/internal/input/js"
-	"fptload/internal/plain"
+	"fptload/internal/base/input"
+	"fptload/internal/base/input/js"
+	"fptload/internal/base/plain"
 )
 
 const (

@@ -16,14 +16,14 @@ import (
 	"testing"
 
 	"fptload/fakes/agent"
-	"fptload/internal/budget"
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/engine"
 	"fptload/internal/load"
-	"fptload/internal/prompts"
 	"fptload/internal/result"
 	"fptload/internal/script"
+	"fptload/internal/traffic/budget"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/prompts"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // imports is one line, so that a script's own first line is still line 1.

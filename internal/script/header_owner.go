@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"net/url"
 
-	"fptload/internal/client"
-	"fptload/internal/secret"
+	"fptload/internal/base/secret"
+	"fptload/internal/wire/client"
 )
 
 // The headers of the flags are the secrets of one server: the one at --url. If there is no --url,

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/client"
 	"fptload/internal/result"
 	"fptload/internal/script"
+	"fptload/internal/wire/client"
 )
 
 func TestWithNoURLOnlyOneServerGetsTheHeaders(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/input/js"
-	"fptload/internal/secret"
+	"fptload/internal/base/input/js"
+	"fptload/internal/base/secret"
 )
 
 const formType = "application/x-www-form-urlencoded"

@@ -9,8 +9,8 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/input/js"
-	"fptload/internal/secret"
+	"fptload/internal/base/input/js"
+	"fptload/internal/base/secret"
 )
 
 func newJar() *cookiejar.Jar {

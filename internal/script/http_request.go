@@ -12,11 +12,11 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/engine"
-	"fptload/internal/input"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input"
+	"fptload/internal/base/input/js"
+	"fptload/internal/base/secret"
 	"fptload/internal/result"
-	"fptload/internal/secret"
+	"fptload/internal/traffic/engine"
 )
 
 const (

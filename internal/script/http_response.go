@@ -20,7 +20,7 @@ import (
 	"github.com/dop251/goja"
 	"github.com/tidwall/gjson"
 
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
 	"fptload/internal/result"
 )
 

@@ -13,11 +13,11 @@ import (
 	"sync"
 	"time"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/input"
+	"fptload/internal/base/input"
+	"fptload/internal/base/secret"
 	"fptload/internal/load"
-	"fptload/internal/secret"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/client"
-	"fptload/internal/engine"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/client"
 )
 
 // Library is a script that has no scenarios: Go calls the functions of its default export.

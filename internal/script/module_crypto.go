@@ -16,7 +16,7 @@ import (
 	"github.com/dop251/goja"
 	"github.com/google/uuid"
 
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
 )
 
 // This file has k6/encoding, k6/crypto and the global crypto.

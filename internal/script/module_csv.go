@@ -10,7 +10,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
 )
 
 // parseCSV is papaparse's parse, for a string. It always leaves out empty lines.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
 )
 
 const maxShared = 5_000_000

@@ -8,8 +8,8 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/input/js"
-	"fptload/internal/plain"
+	"fptload/internal/base/input/js"
+	"fptload/internal/base/plain"
 	"fptload/internal/result"
 )
 

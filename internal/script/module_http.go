@@ -9,7 +9,7 @@ import (
 	"github.com/dop251/goja"
 	"golang.org/x/sync/semaphore"
 
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
 )
 
 // This file has the calls of k6/http. A request goes through three steps: newRequest reads the

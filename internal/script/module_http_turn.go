@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/engine"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // POST /runs is a turn, whichever module sends it. So the engine plays it as it plays

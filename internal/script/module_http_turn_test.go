@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
 	"fptload/internal/result"
 	"fptload/internal/script"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
 	"fptload/internal/result"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/contract"
-	"fptload/internal/input/js"
-	"fptload/internal/plain"
+	"fptload/internal/base/input/js"
+	"fptload/internal/base/plain"
 	"fptload/internal/result"
+	"fptload/internal/wire/contract"
 )
 
 type metric struct {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/contract"
-	"fptload/internal/input"
-	"fptload/internal/input/js"
-	"fptload/internal/sse"
+	"fptload/internal/base/input"
+	"fptload/internal/base/input/js"
+	"fptload/internal/wire/contract"
+	"fptload/internal/wire/sse"
 )
 
 var sseEventNames = []string{"open", "event", "error"}

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/engine"
-	"fptload/internal/input"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input"
+	"fptload/internal/base/input/js"
 	"fptload/internal/result"
+	"fptload/internal/traffic/engine"
 )
 
 // Options are a script's `options`.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"fptload/internal/client"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
+	"fptload/internal/wire/client"
 )
 
 // webOptions are the options about requests and connections. The zero value has k6's defaults.

@@ -13,8 +13,8 @@ import (
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/file"
 
-	"fptload/internal/input/js"
-	"fptload/internal/plain"
+	"fptload/internal/base/input/js"
+	"fptload/internal/base/plain"
 )
 
 // This file finds the user's own file and line for whatever went wrong.

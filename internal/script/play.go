@@ -10,11 +10,11 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/engine"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
+	"fptload/internal/base/plain"
 	"fptload/internal/load"
-	"fptload/internal/plain"
 	"fptload/internal/result"
+	"fptload/internal/traffic/engine"
 )
 
 // runningScenario is a scenario in progress.

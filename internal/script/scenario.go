@@ -9,11 +9,11 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"fptload/internal/engine"
-	"fptload/internal/input"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input"
+	"fptload/internal/base/input/js"
 	"fptload/internal/load"
 	"fptload/internal/result"
+	"fptload/internal/traffic/engine"
 )
 
 // Scenario is one of a script's loads.

@@ -21,11 +21,11 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/dop251/goja"
 
-	"fptload/internal/client"
-	"fptload/internal/input"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input"
+	"fptload/internal/base/input/js"
+	"fptload/internal/base/secret"
 	"fptload/internal/result"
-	"fptload/internal/secret"
+	"fptload/internal/wire/client"
 )
 
 // Config says which script to load.

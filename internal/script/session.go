@@ -12,14 +12,14 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/client"
-	"fptload/internal/engine"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
+	"fptload/internal/base/plain"
+	"fptload/internal/base/secret"
 	"fptload/internal/load"
-	"fptload/internal/plain"
-	"fptload/internal/prompts"
 	"fptload/internal/result"
-	"fptload/internal/secret"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/prompts"
+	"fptload/internal/wire/client"
 )
 
 // Host is what the command line gives a script.

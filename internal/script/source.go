@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"fptload/internal/input"
+	"fptload/internal/base/input"
 )
 
 // The parsers recurse, so without these limits a file could take them past Go's stack.

@@ -12,11 +12,11 @@ import (
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
 
-	"fptload/internal/engine"
-	"fptload/internal/input/js"
+	"fptload/internal/base/input/js"
+	"fptload/internal/base/secret"
 	"fptload/internal/load"
 	"fptload/internal/result"
-	"fptload/internal/secret"
+	"fptload/internal/traffic/engine"
 )
 
 // user is one virtual user: a JavaScript runtime, and what it is doing.

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"fptload/chaos"
-	"fptload/fakes/stack"
-	"fptload/internal/engine"
+	"fptload/internal/base/repeat"
 	"fptload/internal/job"
-	"fptload/internal/repeat"
 	"fptload/internal/result"
+	"fptload/internal/target/stack"
+	"fptload/internal/traffic/engine"
 )
 
 // Config is what to run, and where.

@@ -12,13 +12,13 @@ import (
 	"sync"
 	"time"
 
-	"fptload/fakes/stack"
-	"fptload/internal/client"
+	"fptload/internal/base/plain"
+	"fptload/internal/base/secret"
 	"fptload/internal/job"
 	"fptload/internal/load"
-	"fptload/internal/plain"
-	"fptload/internal/secret"
-	"fptload/internal/target/internal/process"
+	"fptload/internal/target/process"
+	"fptload/internal/target/stack"
+	"fptload/internal/wire/client"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"fptload/fakes/stack"
+	"fptload/internal/target/stack"
 )
 
 // providers are the first words of the variables that lead to a real model.

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"fptload/fakes/agent"
-	"fptload/internal/engine"
 	"fptload/internal/job"
 	"fptload/internal/result"
+	"fptload/internal/traffic/engine"
 )
 
 // This file says whether the target's turns cost money.

@@ -7,10 +7,10 @@ import (
 	"regexp"
 
 	"fptload/fakes/model"
-	"fptload/fakes/stack"
 	"fptload/internal/job"
-	"fptload/internal/link"
 	"fptload/internal/result"
+	"fptload/internal/target/link"
+	"fptload/internal/target/stack"
 )
 
 // Model says which fake model is behind the agent.

@@ -13,16 +13,16 @@ import (
 	"slices"
 
 	"fptload/fakes/agent"
-	"fptload/fakes/stack"
-	"fptload/internal/budget"
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/engine"
+	"fptload/internal/base/plain"
+	"fptload/internal/base/secret"
 	"fptload/internal/job"
-	"fptload/internal/link"
-	"fptload/internal/plain"
 	"fptload/internal/result"
-	"fptload/internal/secret"
+	"fptload/internal/target/link"
+	"fptload/internal/target/stack"
+	"fptload/internal/traffic/budget"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // Kind says where an agent comes from.

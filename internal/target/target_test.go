@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/fakes/stack"
+	"fptload/internal/target/stack"
 )
 
 func TestRealKeysStayOnlyForAnUpstream(t *testing.T) {

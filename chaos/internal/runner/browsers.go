@@ -10,14 +10,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"fptload/chaos/internal/experiment"
-	"fptload/chaos/internal/judge"
-	"fptload/internal/browser"
-	"fptload/internal/budget"
 	"fptload/internal/check"
-	"fptload/internal/client"
-	"fptload/internal/history"
+	"fptload/internal/console/browser"
+	"fptload/internal/console/history"
+	"fptload/internal/job/resilience/experiment"
+	"fptload/internal/job/resilience/judge"
 	"fptload/internal/result"
+	"fptload/internal/traffic/budget"
+	"fptload/internal/wire/client"
 )
 
 // browserTraffic follows the browsers of an experiment on a console.

@@ -6,9 +6,9 @@ import (
 	"errors"
 
 	"fptload/fakes/agent"
-	"fptload/internal/engine"
 	"fptload/internal/job"
 	"fptload/internal/result"
+	"fptload/internal/traffic/engine"
 )
 
 // FirstTurns starts the user's agent once before any experiment, and proves that its turns are free.

@@ -8,14 +8,14 @@ import (
 	"sync"
 	"time"
 
-	"fptload/chaos/internal/experiment"
-	"fptload/chaos/internal/judge"
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/engine"
-	"fptload/internal/link"
+	"fptload/internal/job/resilience/experiment"
+	"fptload/internal/job/resilience/judge"
 	"fptload/internal/load"
 	"fptload/internal/result"
+	"fptload/internal/target/link"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // modelRun is an experiment behind the agent. It sends turns straight to the agent, one step at a time.

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"fptload/chaos/internal/experiment"
-	"fptload/chaos/internal/judge"
 	"fptload/fakes/model"
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/link"
+	"fptload/internal/job/resilience/experiment"
+	"fptload/internal/job/resilience/judge"
 	"fptload/internal/result"
+	"fptload/internal/target/link"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // stopStage is the moment of a turn at which a wave of users press Stop.

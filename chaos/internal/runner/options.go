@@ -5,17 +5,17 @@ import (
 	"context"
 	"slices"
 
-	"fptload/chaos/internal/experiment"
 	"fptload/fakes/agent"
-	"fptload/fakes/stack"
-	"fptload/internal/budget"
+	"fptload/internal/base/repeat"
 	"fptload/internal/check"
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/engine"
-	"fptload/internal/history"
-	"fptload/internal/repeat"
+	"fptload/internal/console/history"
+	"fptload/internal/job/resilience/experiment"
 	"fptload/internal/target"
+	"fptload/internal/target/stack"
+	"fptload/internal/traffic/budget"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // Options are the set-up that experiments run in.
@@ -121,11 +121,6 @@ func (o Options) FakeAgent(e experiment.Experiment) agent.Config {
 	}
 	return config
 }
-
-// Obstacle is SkipReason.
-//
-// Deprecated: use SkipReason.
-func (o Options) Obstacle(e experiment.Experiment) string { return o.SkipReason(e) }
 
 // SkipReason says why e cannot run in this set-up, and what to change. It is empty if e can run.
 func (o Options) SkipReason(e experiment.Experiment) string {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"fptload/chaos/internal/experiment"
-	"fptload/fakes/stack"
+	"fptload/internal/job/resilience/experiment"
+	"fptload/internal/target/stack"
 )
 
 // processGrace is how long each host fault lets the agent's command end by itself, as in containers.

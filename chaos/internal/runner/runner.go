@@ -11,10 +11,10 @@ import (
 	"strconv"
 	"time"
 
-	"fptload/chaos/internal/experiment"
-	"fptload/chaos/internal/judge"
-	"fptload/internal/contract"
+	"fptload/internal/job/resilience/experiment"
+	"fptload/internal/job/resilience/judge"
 	"fptload/internal/result"
+	"fptload/internal/wire/contract"
 )
 
 // Run runs e to its end, or until ctx ends. Its error is a failure of our own.

@@ -13,16 +13,16 @@ import (
 	"strings"
 	"time"
 
-	"fptload/chaos/internal/experiment"
-	"fptload/chaos/internal/proxy"
+	"fptload/chaos/proxy"
 	"fptload/fakes/agent"
 	"fptload/fakes/console"
-	"fptload/fakes/stack"
-	"fptload/internal/client"
-	"fptload/internal/engine"
+	"fptload/internal/base/secret"
+	"fptload/internal/job/resilience/experiment"
 	"fptload/internal/result"
-	"fptload/internal/secret"
 	"fptload/internal/target"
+	"fptload/internal/target/stack"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/client"
 )
 
 // services are what runs during one experiment. Those in brackets are optional:

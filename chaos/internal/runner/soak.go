@@ -1,14 +1,12 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 
 	"fptload/fakes/agent"
-	"fptload/internal/budget"
-	"fptload/internal/engine"
+	"fptload/internal/job/workload"
 	"fptload/internal/result"
-	"fptload/internal/workload"
+	"fptload/internal/traffic/engine"
 )
 
 // SoakName names the part of a nightly run that has load and no fault.
@@ -17,7 +15,6 @@ const SoakName = "soak"
 // Soak plays plan on the agent of the set-up, at its own speed. Its error is a failure of our own.
 func Soak(ctx context.Context, plan engine.Plan, config engine.Config, opts Options) (*result.Run, error) {
 	config.Command = "run"
-	config.Budget = cmp.Or(config.Budget, budget.New(config.MaxTurns))
 	return withServices(ctx, SoakName, opts, func(s *services) (*result.Run, error) {
 		if err := s.startAgent(ctx, agent.Config{Seed: opts.Seed}); err != nil {
 			return nil, err

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"fptload/chaos/internal/experiment"
-	"fptload/chaos/internal/judge"
+	"fptload/internal/job/resilience/experiment"
+	"fptload/internal/job/resilience/judge"
 	"fptload/internal/load"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"fptload/chaos/internal/experiment"
+	"fptload/internal/job/resilience/experiment"
 )
 
 // recorder stands in for the services and the traffic, and notes each call with its time.

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"sync"
 
-	"fptload/chaos/internal/experiment"
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/engine"
-	"fptload/internal/prompts"
+	"fptload/internal/job/resilience/experiment"
 	"fptload/internal/result"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/prompts"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // agentTraffic sends steady turns to the agent, and keeps the verdict of each.

@@ -6,14 +6,14 @@ import (
 	"strings"
 	"time"
 
-	"fptload/chaos/internal/experiment"
-	"fptload/internal/adapter"
-	"fptload/internal/browser"
-	"fptload/internal/budget"
-	"fptload/internal/client"
-	"fptload/internal/contract"
-	"fptload/internal/history"
+	"fptload/internal/console/adapter"
+	"fptload/internal/console/browser"
+	"fptload/internal/console/history"
+	"fptload/internal/job/resilience/experiment"
 	"fptload/internal/target"
+	"fptload/internal/traffic/budget"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // This file runs the experiments on a console on the user's own: at a URL, or in Stack.Images.Console.

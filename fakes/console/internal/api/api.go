@@ -23,7 +23,7 @@ import (
 	"fptload/fakes/console/internal/reader"
 	"fptload/fakes/console/internal/store"
 	"fptload/fakes/console/internal/turn"
-	"fptload/internal/client"
+	"fptload/internal/wire/client"
 )
 
 const (

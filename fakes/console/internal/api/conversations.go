@@ -12,8 +12,8 @@ import (
 	"fptload/fakes/console/internal/org"
 	"fptload/fakes/console/internal/store"
 	"fptload/fakes/console/internal/turn"
-	"fptload/internal/client"
-	"fptload/internal/contract"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 const maxTitleRunes = 200

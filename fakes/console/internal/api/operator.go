@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"fptload/fakes/console/internal/driver"
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 func (a *API) check(w http.ResponseWriter, r *http.Request) error {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"fptload/fakes/console/internal/turn"
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // onTurn loads the turn named in the path and passes it to h. Another user's is reported as not found.

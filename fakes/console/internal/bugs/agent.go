@@ -3,8 +3,8 @@ package bugs
 import (
 	"context"
 
-	"fptload/internal/client"
-	"fptload/internal/contract"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 func dropSecondDelta(p *Parts) {

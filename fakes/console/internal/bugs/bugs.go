@@ -11,7 +11,7 @@ import (
 	"fptload/fakes/console/internal/driver"
 	"fptload/fakes/console/internal/store"
 	"fptload/fakes/console/internal/turn"
-	"fptload/internal/input"
+	"fptload/internal/base/input"
 )
 
 // Parts are the replaceable parts of a console. A bug wraps some of them.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"fptload/fakes/console/internal/turn"
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // Breaker returns the circuit breaker (H4), and its stored JSON for a later compare-and-swap.

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"fptload/fakes/console/internal/turn"
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 const (

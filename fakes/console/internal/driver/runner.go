@@ -18,8 +18,8 @@ import (
 	"fptload/fakes/console/internal/org"
 	"fptload/fakes/console/internal/store"
 	"fptload/fakes/console/internal/turn"
-	"fptload/internal/client"
-	"fptload/internal/contract"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
 )
 
 // ErrDraining means that this instance is shutting down, and takes no new runs.

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"fptload/internal/contract"
+	"fptload/internal/wire/contract"
 )
 
 // Refusal is why a request was turned down, as the browser is told.

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"fptload/internal/input"
+	"fptload/internal/base/input"
 )
 
 // General is the department of everyone who has no other.

@@ -1,0 +1,65 @@
+package capacity
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/dustin/go-humanize"
+
+	"fptload/internal/wire/contract"
+)
+
+// The values of Capacity.BrokeKind, besides the kinds of symptom.
+const (
+	modelQuota  = "model-quota"
+	modelSlow   = "model-slow"
+	agentCPU    = "agent-cpu"
+	agentQueue  = "agent-queue"
+	rateLimited = "rate-limited"
+)
+
+// busyCore is the share of one core from which a process counts as out of CPU.
+const busyCore = 0.85
+
+// whatBroke names what to change, as far as the failing step shows it.
+func (s *search) whatBroke(st *step) (kind, sentence string) {
+	seen := st.symptom.detail
+	if st.symptom.kind == failures {
+		seen = fmt.Sprintf("%s of turns were not good (%s)",
+			share(st.judged.count(sample.bad), len(st.judged)), commonestFailure(st.judged, st.run))
+	}
+	if st.symptom.reason == notTheModels {
+		seen = fmt.Sprintf("%s of turns ended as a success without the model's whole answer",
+			share(st.judged.count(func(t sample) bool { return t.reason == notTheModels }), len(st.judged)))
+	}
+	kind, cause := s.cause(st)
+	if cause == "" {
+		return st.symptom.kind, seen
+	}
+	return kind, cause + "; " + seen
+}
+
+func (s *search) cause(st *step) (kind, words string) {
+	model := st.model
+	refused := st.judged.count(func(t sample) bool { return t.status == http.StatusTooManyRequests })
+	before, now := s.unloaded.turns.waitParts(), st.judged.waitParts()
+	inAgent, inModel := now.Agent-before.Agent, now.Model-before.Model
+	noticeable := max(contract.Span(leastSlowdown), (before.Agent+before.Model)/10)
+	switch {
+	case model != nil && model.RateLimited > model.Ended/100:
+		return modelQuota, fmt.Sprintf("the model's quota: 429 on %s of calls", share(model.RateLimited, model.Ended))
+	case st.cores >= busyCore:
+		return agentCPU, fmt.Sprintf("the agent's process is at %.0f%% of one core, with %s of memory in all",
+			100*st.cores, humanize.IBytes(st.memory))
+	case refused > len(st.judged)/100:
+		return rateLimited, fmt.Sprintf("a rate limit of the agent or its gateway: 429 on %s of turns",
+			share(refused, len(st.judged)))
+	case model != nil && inAgent > max(noticeable, inModel) && int64(model.PeakOpen) < st.run.Generator.PeakOpen:
+		return agentQueue, fmt.Sprintf("turns queue inside the agent: at most %d model calls were ever open, "+
+			"with %d turns open", model.PeakOpen, st.run.Generator.PeakOpen)
+	case model != nil && inModel > max(2*noticeable, inAgent):
+		return modelSlow, fmt.Sprintf("the model slowed down: its part of the wait rose from %v to %v",
+			before.Model, now.Model)
+	}
+	return "", ""
+}

@@ -1,0 +1,307 @@
+package capacity
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"fptload/internal/load"
+	"fptload/internal/result"
+	"fptload/internal/traffic/budget"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/client"
+	"fptload/internal/wire/contract"
+)
+
+// A simulated agent has no HTTP, so that hundreds of searches take seconds. The engine, its
+// pacers and the search are the real ones, on synctest's clock.
+type simulated struct {
+	slots int
+	// draw gives the seconds before a turn's text, and after it. mean is that of their sum.
+	draw func(*rand.Rand) (wait, rest float64)
+	mean float64
+	// flaky is the share of turns that fail at any load.
+	flaky float64
+	// refuses turns when all slots are busy, in place of queueing them.
+	refuses bool
+	// collapses makes a turn take twice as long when it starts with a long queue behind it.
+	collapses bool
+	// quota is the turns allowed in any minute, or with bucket the refill of a minute's bucket.
+	quota  float64
+	bucket bool
+	// apologises answers a turn that is over the quota with a short success.
+	apologises bool
+
+	mu       sync.Mutex
+	random   *rand.Rand
+	busy     chan struct{}
+	open     int
+	admitted []time.Time
+	tokens   float64
+	refilled time.Time
+}
+
+func (a *simulated) truth() float64 {
+	if a.quota > 0 {
+		return min(a.quota/60, float64(a.slots)/a.mean)
+	}
+	return float64(a.slots) / a.mean
+}
+
+func (a *simulated) withinQuota() bool {
+	now := time.Now()
+	if a.bucket {
+		a.tokens = min(a.quota, a.tokens+now.Sub(a.refilled).Minutes()*a.quota)
+		a.refilled = now
+		if a.tokens < 1 {
+			return false
+		}
+		a.tokens--
+		return true
+	}
+	for len(a.admitted) > 0 && now.Sub(a.admitted[0]) >= time.Minute {
+		a.admitted = a.admitted[1:]
+	}
+	if a.quota > 0 && float64(len(a.admitted)) >= a.quota {
+		return false
+	}
+	a.admitted = append(a.admitted, now)
+	return true
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+func (a *simulated) turn(ctx context.Context) *contract.Verdict {
+	v := &contract.Verdict{Time: time.Now(), Outcome: contract.Success, Status: 200}
+	a.mu.Lock()
+	wait, rest := a.draw(a.random)
+	v.AnswerChars = 300 + a.random.IntN(300)
+	v.AnswerKey = a.random.Uint64()
+	refused := a.random.Float64() < a.flaky || a.refuses && a.open >= a.slots
+	overQuota := !refused && !a.withinQuota()
+	if !refused && !overQuota {
+		a.open++
+	}
+	a.mu.Unlock()
+
+	switch {
+	case overQuota && a.apologises:
+		v.AnswerChars, v.AnswerKey = 30, 1
+		time.Sleep(20 * time.Millisecond)
+		v.Timings.FirstText = contract.Took(time.Since(v.Time))
+	case overQuota:
+		v.Outcome = contract.AgentError
+	case refused:
+		v.Outcome, v.Code, v.Status = contract.Failed, contract.UpstreamUnavailable, 503
+	default:
+		a.serve(ctx, v, wait, rest)
+	}
+	v.Timings.Total = contract.Took(time.Since(v.Time))
+	v.Timings.Stream = v.Timings.Total
+	return v
+}
+
+func (a *simulated) serve(ctx context.Context, v *contract.Verdict, wait, rest float64) {
+	defer func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.open--
+		if ctx.Err() != nil {
+			v.Outcome = contract.Cancelled
+		}
+	}()
+	select {
+	case a.busy <- struct{}{}:
+		defer func() { <-a.busy }()
+	case <-ctx.Done():
+		return
+	}
+	a.mu.Lock()
+	if a.collapses && a.open > a.slots*5/4 {
+		wait, rest = 2*wait, 2*rest
+	}
+	a.mu.Unlock()
+	load.Sleep(ctx.Done(), seconds(wait))
+	v.Timings.FirstText = contract.Took(time.Since(v.Time))
+	load.Sleep(ctx.Done(), seconds(rest))
+}
+
+func (*simulated) NewEngine(config engine.Config) *engine.Engine { return engine.New(config) }
+func (*simulated) Setup(context.Context, *engine.Engine) bool    { return true }
+func (*simulated) Teardown(context.Context, *engine.Engine)      {}
+
+func (a *simulated) PlayPlan(ctx context.Context, e *engine.Engine, plan engine.Plan) {
+	user := simulatedUser{a, e, plan.Rate == 0, plan.Think}
+	_ = e.Run(ctx, load.Scenario{
+		Executor: plan.Executor(new(e.Config())), GracefulStop: plan.GracefulStop,
+		NewUser: func(int) (load.User, error) { return user, nil },
+	})
+}
+
+type simulatedUser struct {
+	agent  *simulated
+	engine *engine.Engine
+	closed bool
+	pause  time.Duration
+}
+
+func (u simulatedUser) Iterate(ctx context.Context, it load.Iteration) {
+	if !u.engine.Admit(u.engine.Config().Client) {
+		return
+	}
+	u.engine.Config().Observers[0].TurnStarted()
+	turn := &result.Turn{Verdict: u.agent.turn(ctx), Warmup: u.engine.WarmingUp(it.Planned)}
+	u.engine.Turn(turn)
+	for _, o := range u.engine.Config().Observers {
+		o.TurnEnded(turn)
+	}
+	if u.closed {
+		load.Sleep(it.Stopping, u.pause)
+	}
+}
+
+// search gives the run, how long it took besides the hold that confirmed it, and what it told the user.
+func (a *simulated) search(
+	t *testing.T, seed uint64, config Config,
+) (run *result.Run, searching time.Duration, log string) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		a.random = rand.New(rand.NewPCG(seed, 7))
+		a.busy = make(chan struct{}, a.slots)
+		a.tokens, a.refilled = a.quota, time.Now()
+		unused, err := client.New(client.Config{URL: "http://127.0.0.1"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		config.Engine = engine.Config{Client: unused, Budget: budget.New(FreeTurns)}
+		config.Load, config.RelativeGoal, config.MaxRate = a, true, DefaultMaxRate
+		var told strings.Builder
+		began, holding := time.Now(), time.Time{}
+		var lastHold, confirming time.Duration
+		config.Tell = func(label, text string) {
+			fmt.Fprintf(&told, "%4.0f %s %s\n", time.Since(began).Seconds()/a.mean, label, text)
+			if label == "hold" {
+				holding = time.Now()
+			} else if !holding.IsZero() {
+				lastHold = time.Since(holding)
+				holding = time.Time{}
+				if strings.HasSuffix(text, "pass") {
+					confirming = lastHold
+				}
+			}
+		}
+		run = Search(t.Context(), config)
+		searching = time.Since(began) - confirming
+		log = told.String()
+	})
+	return run, searching, log
+}
+
+func steady(*rand.Rand) (wait, rest float64) { return 1, 3 }
+
+// likeAModel waits 0.5 to 4 s for its first token, and its answers vary in length.
+func likeAModel(r *rand.Rand) (wait, rest float64) {
+	return 0.5 + 3.5*r.Float64(), 2.75 * math.Exp(0.6*r.NormFloat64()-0.18)
+}
+
+// twoSpeeds runs a slow tool in one turn of five.
+func twoSpeeds(r *rand.Rand) (wait, rest float64) {
+	if r.IntN(5) == 0 {
+		return 6, 4
+	}
+	return 0.5, 2
+}
+
+var searches = flag.Uint64("searches", 20, "how many seeds to search each simulated agent with")
+
+func TestTheSearchLandsWithin15PercentIn19RunsOf20(t *testing.T) {
+	seeds := *searches
+	if testing.Short() {
+		seeds = 2
+	}
+	var slowRuns atomic.Uint64
+	t.Cleanup(func() {
+		const timedKinds = 6
+		if slowRuns.Load() > timedKinds*seeds/20 {
+			t.Errorf("%d searches took over %d turns' time", slowRuns.Load(), searchUnits)
+		}
+	})
+	for name, agent := range map[string]func() *simulated{
+		"steady":     func() *simulated { return &simulated{slots: 20, draw: steady, mean: 4} },
+		"refusing":   func() *simulated { return &simulated{slots: 30, draw: steady, mean: 4, refuses: true} },
+		"noisy":      func() *simulated { return &simulated{slots: 40, draw: likeAModel, mean: 5} },
+		"two-speed":  func() *simulated { return &simulated{slots: 40, draw: twoSpeeds, mean: 4} },
+		"flaky":      func() *simulated { return &simulated{slots: 40, draw: likeAModel, mean: 5, flaky: 0.015} },
+		"collapsing": func() *simulated { return &simulated{slots: 40, draw: likeAModel, mean: 5, collapses: true} },
+		"quota":      func() *simulated { return &simulated{slots: 100, draw: likeAModel, mean: 5, quota: 300} },
+		"bucket": func() *simulated {
+			return &simulated{slots: 100, draw: likeAModel, mean: 5, quota: 300, bucket: true}
+		},
+		"apologising": func() *simulated {
+			return &simulated{slots: 100, draw: likeAModel, mean: 5, quota: 300, apologises: true}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var far, slow uint64
+			var shares, times []float64
+			for seed := range seeds {
+				a := agent()
+				run, searching, log := a.search(t, seed, Config{})
+				c, units := run.Capacity, searching.Seconds()/a.mean
+				shares = append(shares, c.Pass/a.truth())
+				times = append(times, units)
+				if !within(c.Pass, a.truth(), 0.15) || !c.Confirmed {
+					far++
+					t.Logf("seed %d: %g for %g\n%s", seed, c.Pass, a.truth(), log)
+				}
+				// A quota shows only in steps of a minute or more, however quick the turns are.
+				if units > searchUnits && a.quota == 0 {
+					slow++
+				}
+			}
+			slices.Sort(times)
+			t.Logf("%.2f to %.2f of the truth, in a median of %.0f turns' time; "+
+				"of %d runs, %d were far off and %d slow",
+				slices.Min(shares), slices.Max(shares), times[len(times)/2], seeds, far, slow)
+			if far > seeds/20 {
+				t.Errorf("%d of %d runs were over 15%% off", far, seeds)
+			}
+			slowRuns.Add(slow)
+		})
+	}
+}
+
+func TestFailuresAtAnyLoadAreNamedAndAreNoLimit(t *testing.T) {
+	t.Parallel()
+	a := &simulated{slots: 20, draw: steady, mean: 4, flaky: 0.03}
+	run, _, log := a.search(t, 1, Config{})
+	good := status(run, result.DefaultThreshold)
+	if !within(run.Capacity.Pass, a.truth(), 0.15) ||
+		!strings.HasPrefix(good, "fail") || !strings.Contains(good, "did not grow") {
+		t.Errorf("%g: %s\n%s", run.Capacity.Pass, good, log)
+	}
+}
+
+func TestUsersGetsAYesOrANo(t *testing.T) {
+	t.Parallel()
+	// 20 slots take 5 turns a second, which 70 users send if they pause for 10 s.
+	for users, want := range map[int]result.Status{
+		20: result.Pass, 60: result.Pass, 68: result.Pass, 76: result.Fail, 300: result.Fail,
+	} {
+		a := &simulated{slots: 20, draw: steady, mean: 4}
+		run, _, log := a.search(t, 1, Config{Users: users, Think: 10 * time.Second})
+		if run.Result != want || want == result.Pass && run.Capacity.Users < float64(users) {
+			t.Errorf("%d users: %+v\n%s", users, run.Checks, log)
+		}
+	}
+}

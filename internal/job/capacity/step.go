@@ -1,0 +1,168 @@
+package capacity
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"fptload/internal/load"
+	"fptload/internal/result"
+	"fptload/internal/wire/contract"
+)
+
+const (
+	// stepArrivals are the fewest in which a growing queue can show.
+	stepArrivals = 30
+	// saturated is the share of our own CPU past which timings are ours as much as the agent's.
+	saturated = 0.9
+)
+
+// A step is a trial and what came of it. Its run is nil if it was never started.
+type step struct {
+	trial
+	played
+	result.Step
+	// judged are the turns that the step's result rests on.
+	judged  samples
+	symptom symptom
+	// bound is the limit of ours that kept an unknown step from proving anything, and retry says that it may pass by.
+	bound string
+	retry bool
+}
+
+func (st *step) fail(why symptom) {
+	st.symptom = why
+	st.Result = result.Fail
+	st.Detail = why.detail
+}
+
+// length is how long a trial may take, and how much of that comes first and is not judged.
+func (s *search) length(t trial) (length, warmup time.Duration) {
+	enough := time.Duration(stepArrivals / t.rate * float64(time.Second))
+	switch {
+	case s.quota:
+		return s.Hold, quotaWindow // the quota must first forget the steps before
+	case t.long && s.Step > 0:
+		return s.Hold, 0
+	case t.long:
+		return max(s.Hold, enough), 0
+	}
+	return cmp.Or(s.Step, max(stepUnits*s.unit(), enough)), 0
+}
+
+// try plays a trial until its result is clear, or its time is over.
+func (s *search) try(ctx context.Context, t trial) *step {
+	length, warmup := s.length(t)
+	// One arrival is kept back, to see whether the agent recovers.
+	arrivals := float64(s.Engine.Budget.Left())/s.unloaded.turnsEach - 2
+	affordable := time.Duration(arrivals/t.rate*float64(time.Second)) - warmup
+	if affordable < min(length, 3*s.unit()) {
+		return &step{trial: t, bound: s.outOfTurns()}
+	}
+	plan := s.Plan
+	plan.Rate = t.rate
+	plan.Duration = min(length, affordable)
+	if plan.Threads != nil {
+		plan.Threads.Rest = 0
+		if t.long { // a short step would otherwise have nothing but first turns
+			plan.Threads.Rest = s.Think
+		}
+	}
+	s.announce(t, warmup+plan.Duration)
+
+	var seen symptom
+	p := s.play(ctx, plan, warmup, func(turns samples, began time.Time) bool {
+		from := began.Add(warmup)
+		seen = s.clearSymptom(t, turns.startedIn(from, time.Now()), from, time.Now().Add(-s.unit()))
+		if t.long || s.Step > 0 || seen.kind != "" && seen.kind != queue {
+			return seen.kind != ""
+		}
+		// A small queue does no harm, and the step then measures the agent's throughput for longer.
+		// After a backlog the judge sees all the turns, and so the queue.
+		overloaded := time.Since(began) > stepUnits/2*s.unit() && s.backlogged(turns, load.Flat(t.rate, length), began)
+		return overloaded || s.bracket.limit() == 0 && (seen.kind != "" || s.clearlyFine(turns, t.rate, began))
+	})
+	from := p.began.Add(warmup)
+	st := &step{trial: t, played: *p, judged: p.turns.startedIn(from, time.Now())}
+	st.Step = describe("", t.rate, from, p.stopped, st.judged)
+	st.Failed = p.run.Turns.Outcomes[contract.Failed] - p.run.Turns.Codes[contract.GeneratorError]
+	if t.long {
+		st.Kind = result.Hold
+	}
+	s.judge(st, seen, from)
+	if st.passed && plan.Duration < length {
+		st.long = false // it proved no more than a short step does
+	}
+	s.steps = append(s.steps, st)
+	s.Tell("step", fmt.Sprintf("%g arrivals a second for %v: %s", t.rate, st.Duration, st.Verdict()))
+	return st
+}
+
+func (s *search) announce(t trial, length time.Duration) {
+	label := "try"
+	if t.long {
+		label = "hold"
+	}
+	text := fmt.Sprintf("%g arrivals a second for up to %v", t.rate, contract.Span(length))
+	pass, fail := s.bracket.ends()
+	if pass.rate > 0 {
+		text += fmt.Sprintf("; %g has passed", pass.rate)
+	}
+	if fail.rate > 0 {
+		text += fmt.Sprintf("; %g has failed", fail.rate)
+	}
+	left := s.timeLeft()
+	if t.long {
+		left = length
+	}
+	s.beginStage(label, text, left)
+}
+
+// judge gives a step its result. seen is what stopped it early, if anything did.
+func (s *search) judge(st *step, seen symptom, from time.Time) {
+	run := st.run
+	run.Settings.Thresholds = append(s.relativeGoal(), run.Settings.Thresholds...)
+	run.Judge()
+	if seen.kind == "" {
+		seen = s.finalSymptom(st, from)
+	}
+	if st.collapsed && seen.kind == "" {
+		seen = symptom{kind: queue, detail: "turns piled up, and the agent finished fewer of them than before"}
+	}
+	unproven := slices.IndexFunc(run.Checks, func(c result.Check) bool { return c.Status == result.Unknown })
+	switch {
+	case run.Interrupted:
+		st.Detail = "interrupted"
+	case len(s.endings) > 0:
+		st.Detail = s.endings[0].Detail
+	case seen.kind != "" && run.Generator.CPU > saturated:
+		st.bound = "the generator ran out of CPU"
+	case seen.kind != "":
+		st.fail(seen)
+		st.throughput = s.throughput(&st.played, st.rate, st.stopped.Add(-st.stopped.Sub(st.began)*3/4))
+		if seen.kind == missedGoal && st.throughput > 0.99*st.rate {
+			st.throughput = 0 // it kept up, so this says nothing of where its limit is
+		}
+	case unproven >= 0:
+		st.explainUnknown(run.Checks[unproven], s.outOfTurns())
+	default:
+		st.Result = result.Pass
+		st.passed = true
+	}
+	st.Detail = cmp.Or(st.bound, st.Detail)
+}
+
+func (st *step) explainUnknown(why result.Check, outOfTurns string) {
+	st.Detail = fmt.Sprintf("%s (%s)", why.ID, why.Detail)
+	switch g := &st.run.Generator; {
+	case why.ID == result.CheckMaxTurns:
+		st.bound = outOfTurns
+	case g.PausedTurns > 0 || g.Behind():
+		st.bound = "the generator fell behind"
+		st.retry = true
+	case why.ID == result.CheckDroppedArrivals || why.ID == result.CheckGeneratorErrors:
+		st.bound = "the generator reached its own limit: " + why.Detail
+	}
+}

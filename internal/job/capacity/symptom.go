@@ -1,0 +1,258 @@
+package capacity
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"fptload/internal/base/plain"
+	"fptload/internal/result"
+	"fptload/internal/wire/contract"
+)
+
+// This file reads a step's turns, and says whether they show too much load. It does no I/O.
+
+// A symptom is how a step failed. The zero value is none.
+type symptom struct {
+	kind, detail string
+	// reason is that of most bad turns, for the kind failures.
+	reason string
+}
+
+// The kinds of symptom.
+const (
+	failures   = "failures"
+	badAnswers = "answers"
+	queue      = "queue"
+	missedGoal = "goal"
+	breaker    = "breaker"
+)
+
+// byChance is how rarely chance must give as many bad turns, before they are put down to load.
+const byChance = 0.002
+
+// clearSymptom is one that more turns would not change. Turns that started after to may still be open.
+func (s *search) clearSymptom(t trial, turns samples, from, to time.Time) symptom {
+	started := int(t.rate * s.unloaded.turnsEach * time.Since(from).Seconds())
+	if found := s.wrongAnswers(turns, started, t.rate, nil); found.kind != "" {
+		return found
+	}
+	if !s.slowed(turns, t.rate) {
+		return symptom{}
+	}
+	// Near its limit an agent has a queue now and then. A hold is long enough to see one go again.
+	least := s.unloaded.meanTurn / 5
+	if t.long {
+		least = s.unloaded.meanTurn
+	}
+	if found := s.growingQueue(turns, from, to, least); found.kind != "" {
+		return found
+	}
+	limit := s.unloaded.waitLimit()
+	late := turns.count(func(t sample) bool { return t.wait > limit })
+	if s.relativeGoal() != nil && late >= 20 && late > len(turns)/4 {
+		detail := fmt.Sprintf("%s of turns waited over %v", share(late, len(turns)), limit)
+		return symptom{kind: missedGoal, detail: detail}
+	}
+	return symptom{}
+}
+
+// finalSymptom judges a step that has ended. A short one fails only on clear evidence, since a hold follows it.
+func (s *search) finalSymptom(st *step, from time.Time) symptom {
+	if found := s.wrongAnswers(st.judged, 0, st.rate, st); found.kind != "" {
+		return found
+	}
+	if st.run.Breaker.Tripped && !st.run.Breaker.Warmup {
+		return trippedBreaker(&st.played)
+	}
+	least := s.unloaded.meanTurn / 10
+	if st.long {
+		least = s.unloaded.meanTurn / 4
+	}
+	if found := s.growingQueue(st.judged, from, st.stopped, least); found.kind != "" {
+		return found
+	}
+	missed := s.missedGoal(st.run, st.long)
+	if missed == nil {
+		return symptom{}
+	}
+	return symptom{kind: missedGoal, detail: fmt.Sprintf("%s (%s)", missed.ID, missed.Detail)}
+}
+
+func trippedBreaker(p *played) symptom {
+	return symptom{kind: breaker, detail: "three turns in a row failed, so the Console would stop sending turns: " +
+		commonestFailure(p.turns, p.run)}
+}
+
+// clearlyFine reports whether a short step has run for long enough with no sign of load at all.
+func (s *search) clearlyFine(turns samples, rate float64, began time.Time) bool {
+	if time.Since(began) < stepUnits/2*s.unit() || len(turns) < stepArrivals/2 || turns.count(sample.bad) > 0 {
+		return false
+	}
+	recent := turns[len(turns)/2:]
+	due := rate * s.unloaded.turnsEach * (time.Since(began) - s.unloaded.arrival).Seconds()
+	asQuick := percentile(recent.times(totalOf), 50) <= s.unloaded.medianTurn*21/20+leastGrowth
+	return asQuick && float64(len(turns)) > 0.95*due
+}
+
+// goalOfGood is the run's goal for the share of good turns, which the search judges by itself.
+func goalOfGood(t result.Threshold) bool { return t.Metric() == result.Good && !t.Tagged() }
+
+func (s *search) toleratesBad(bad, of int) bool {
+	good := 1 - float64(bad)/float64(max(of, 1))
+	return !slices.ContainsFunc(s.whole.Settings.Thresholds, func(t result.Threshold) bool {
+		return goalOfGood(t) && !t.Holds(good)
+	})
+}
+
+// missedGoal is a goal that the run misses, or nil. Unless exactly is set, it must miss by more than chance.
+func (s *search) missedGoal(run *result.Run, exactly bool) *result.Check {
+	for i, t := range run.Settings.Thresholds { // a run's first checks are those of its thresholds
+		check := &run.Checks[i]
+		if check.Status == result.Fail && !goalOfGood(t) && (exactly || t.ClearlyMissed(run.Metrics[t.Series()])) {
+			return check
+		}
+	}
+	return nil
+}
+
+// lighter are the turns that the agent had at lower rates, which it could take.
+func (s *search) lighter(rate float64) samples {
+	turns := slices.Clip(s.unloaded.turns)
+	flaky := turns.count(sample.bad) > 0
+	for _, st := range s.steps {
+		// A step may have passed only because it was short. Its failures must not excuse those of the next.
+		trusted := flaky || s.toleratesBad(st.judged.count(sample.bad), len(st.judged))
+		if st.passed && st.rate < rate && trusted {
+			turns = append(turns, st.judged...)
+		}
+	}
+	return turns
+}
+
+func keyOf(s sample) uint64 {
+	if s.bad() || s.chars == 0 {
+		return 0
+	}
+	return s.key
+}
+
+// wrongAnswers looks for more failures, short answers or copies of one answer than there were at lower rates.
+// A failure often ends sooner than a good turn, so the turns that have started and are still open count as good.
+// ended is the step, once it is over.
+func (s *search) wrongAnswers(turns samples, started int, rate float64, ended *step) symptom {
+	started = max(started, len(turns))
+	before := s.lighter(rate)
+	grew := func(is func(sample) bool) (n int, grew bool) {
+		n = turns.count(is)
+		return n, !s.toleratesBad(n, started) &&
+			result.ChanceOfAsMany(before.count(is), len(before), n, started) < byChance
+	}
+	reason, _ := commonest(turns, func(t sample) string { return t.reason })
+	bad, more := grew(sample.bad)
+	if !more && ended != nil && (ended.long || bad >= 3) && !s.toleratesBad(bad, len(turns)) {
+		// So near the limit, failures are too few to stand out. They still count if they came only with load.
+		sameReason := func(t sample) bool { return t.reason == reason }
+		more = before.count(sameReason) == 0 && slices.ContainsFunc(s.steps, func(other *step) bool {
+			return other.symptom.reason == reason
+		})
+	}
+	if more {
+		detail := fmt.Sprintf("%s of turns were not good, most with %s", share(bad, started), reason)
+		return symptom{kind: failures, detail: detail, reason: reason}
+	}
+	if s.answersAreMarked() {
+		return symptom{} // the markers have shown that each answer is whole
+	}
+
+	shrunk := func(t sample) bool { return !t.bad() && t.chars < s.unloaded.shortChars }
+	if n, more := grew(shrunk); more {
+		detail := fmt.Sprintf("answers shrank: %s had under %d characters, far less than with no load",
+			share(n, started), s.unloaded.shortChars)
+		return symptom{kind: badAnswers, detail: detail}
+	}
+	// The commonest of many answers is common by chance too, so it must also be new.
+	key, _ := commonest(turns, keyOf)
+	same := func(t sample) bool { return key != 0 && keyOf(t) == key }
+	if n, more := grew(same); more && n >= 5 && n*len(before) > 4*before.count(same)*started {
+		return symptom{kind: badAnswers, detail: share(n, started) + " of answers were one and the same text, " +
+			"which was rare with no load"}
+	}
+	return symptom{}
+}
+
+// leastSlowdown is the least delay that is not put down to this machine.
+const leastSlowdown = 50 * time.Millisecond
+
+// slowed reports whether nearly all of the latest turns took clearly longer than a usual unloaded one.
+func (s *search) slowed(turns samples, rate float64) bool {
+	u := &s.unloaded
+	n := int(min(max(2*rate*u.turnsEach*s.unit().Seconds(), 8), 20))
+	if len(turns) < n {
+		return false
+	}
+	recent := turns[len(turns)-n:]
+	slack := max(u.meanTurn/4, leastSlowdown)
+	longer := recent.count(func(t sample) bool { return t.total > u.medianTurn+slack })
+	later := recent.count(func(t sample) bool { return t.wait > u.medianWait+slack })
+	return max(longer, later) >= n-n/10
+}
+
+// Behind a queue, a turn that arrives t later waits t·(rate/capacity − 1) longer. So a slope of
+// leastSlope is a rate 3% over capacity, however far the waits still are from the goal.
+const (
+	leastSlope  = 0.03
+	leastGrowth = 20 * time.Millisecond
+	// leastScore is in standard deviations of the rank-sum test: chance passes it about once in 700.
+	leastScore = 3
+)
+
+// growingQueue compares the two halves of the turns that started between from and to.
+// Some agents queue before their first text, and others slow every token down, so it looks at both.
+func (s *search) growingQueue(turns samples, from, to time.Time, least time.Duration) symptom {
+	// Until the first turns end the agent is still filling up, which is no queue.
+	from = from.Add(min(s.unloaded.arrival, to.Sub(from)/3))
+	half := to.Sub(from) / 2
+	first, second := turns.startedIn(from, from.Add(half)), turns.startedIn(from.Add(half), to)
+	least = max(least, leastGrowth, time.Duration(leastSlope*float64(half)))
+	for _, measure := range []struct {
+		name string
+		of   func(sample) time.Duration
+	}{{"wait for text", waitOf}, {"turn", totalOf}} {
+		early, late := first.times(measure.of), second.times(measure.of)
+		before, after := percentile(early, 50), percentile(late, 50)
+		if before > 0 && after-before > least && rankScore(early, late) > leastScore {
+			detail := fmt.Sprintf("a queue was still growing: the median %s rose from %v to %v in %v",
+				measure.name, contract.Span(before), contract.Span(after), contract.Span(half))
+			return symptom{kind: queue, detail: detail}
+		}
+	}
+	return symptom{}
+}
+
+// rankScore is Mann and Whitney's: how much more often than by chance a late value exceeds an early one.
+// early must be sorted.
+func rankScore(early, late []time.Duration) float64 {
+	var above float64
+	for _, value := range late {
+		below, _ := slices.BinarySearch(early, value)
+		above += float64(below)
+	}
+	a, b := float64(len(early)), float64(len(late))
+	return (above - a*b/2) / math.Sqrt(a*b*(a+b+1)/12)
+}
+
+func share[T int | uint64](some, of T) string {
+	return fmt.Sprintf("%.3g%%", 100*float64(some)/float64(max(of, 1)))
+}
+
+// commonestFailure words the main reason why some turns were not good.
+func commonestFailure(turns samples, run *result.Run) string {
+	reason, n := commonest(turns, func(t sample) string { return t.reason })
+	text := fmt.Sprintf("%d × %s", n, reason)
+	if at := slices.IndexFunc(run.Failures, func(f result.Failure) bool { return f.Reason == reason }); at >= 0 {
+		text += ", such as: " + plain.Excerpt(run.Failures[at].Cause, 160)
+	}
+	return text
+}

@@ -1,0 +1,237 @@
+package capacity
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"fptload/internal/result"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/contract"
+)
+
+const (
+	// soloArrivals come one at a time. They show roughly how long a turn takes.
+	soloArrivals = 3
+	// tailTurns give a 95% chance of seeing at least one of the slowest 5%.
+	tailTurns = 60
+	// lightUsers send those side by side, since one user alone would take longer than the whole search.
+	lightUsers = 8
+	// fewArrivals are all that an agent gets which cannot take lightUsers.
+	fewArrivals = 10
+
+	// The goal for the wait is goalFactor times the unloaded wait, and at least goalSlack more.
+	goalFactor = 1.5
+	goalSlack  = time.Second
+)
+
+// reference is the agent without load.
+type reference struct {
+	turns samples
+	// rate is that of the arrivals that were measured.
+	rate float64
+	// arrival is the mean time of an arrival, and turnsEach its number of turns.
+	arrival   time.Duration
+	turnsEach float64
+
+	meanTurn, medianTurn, slowTurn, slowestTurn time.Duration
+	medianWait, slowWait                        time.Duration
+	// An answer with fewer than shortChars characters has shrunk.
+	shortChars int
+	// servedEach is the mean number of model calls in a good turn.
+	servedEach float64
+}
+
+func (r *reference) add(turns samples) {
+	r.turns = append(r.turns, turns...)
+	totals, waits := r.turns.times(totalOf), r.turns.times(waitOf)
+	r.meanTurn = mean(totals)
+	r.medianTurn = percentile(totals, 50)
+	r.slowTurn = percentile(totals, 95)
+	r.slowestTurn = percentile(totals, 100)
+	r.medianWait = percentile(waits, 50)
+	r.slowWait = percentile(waits, 95)
+
+	var lengths []int
+	served := 0
+	for _, s := range r.turns.where(func(s sample) bool { return !s.bad() }) {
+		lengths = append(lengths, s.chars)
+		served += len(s.calls)
+	}
+	slices.Sort(lengths)
+	r.shortChars = percentile(lengths, 10) * 2 / 3
+	r.servedEach = float64(served) / float64(max(len(lengths), 1))
+}
+
+// waitLimit is the default goal for the 95th percentile of the wait.
+func (r *reference) waitLimit() time.Duration {
+	limit := max(time.Duration(goalFactor*float64(r.slowWait)), r.slowWait+goalSlack)
+	return limit.Round(100 * time.Millisecond)
+}
+
+// relativeGoal is nil if the user gave a goal, or if the agent's turns have no text to wait for.
+func (s *search) relativeGoal() []result.Threshold {
+	if !s.RelativeGoal || s.unloaded.slowWait == 0 {
+		return nil
+	}
+	goal, _ := result.ParseThreshold(fmt.Sprintf("%s: p(95)<%d", result.Wait, s.unloaded.waitLimit().Milliseconds()))
+	return []result.Threshold{goal}
+}
+
+func (s *search) goalInWords() string {
+	var goals []string
+	if u := &s.unloaded; s.relativeGoal() != nil {
+		how := fmt.Sprint(goalFactor, " times")
+		if float64(u.slowWait)*(goalFactor-1) < float64(goalSlack) {
+			how = fmt.Sprint(goalSlack, " more than")
+		}
+		goals = append(goals, fmt.Sprintf("95%% wait under %v (%s the unloaded %v)",
+			u.waitLimit(), how, contract.Span(u.slowWait)))
+	}
+	for _, t := range s.whole.Settings.Thresholds {
+		if t.String() == result.DefaultThreshold {
+			goals = append(goals, "99% of turns are good")
+		} else {
+			goals = append(goals, t.String())
+		}
+	}
+	return strings.Join(append(goals, "no queue grows"), ", ")
+}
+
+// closedPlan is so many arrivals from so many users, each of whom pauses between two.
+func (s *search) closedPlan(users int, arrivals int64, pause time.Duration) engine.Plan {
+	plan := s.Plan
+	plan.VUs = users
+	plan.Iterations = arrivals
+	plan.Think = pause
+	plan.ThinkMax = 0
+	return plan
+}
+
+// measureUnloaded reports whether there is anything to search for.
+func (s *search) measureUnloaded(ctx context.Context) bool {
+	solo := s.play(ctx, s.closedPlan(1, soloArrivals, 0), 0, nil)
+	if !s.usable(solo) || s.endIfMissed(missedByEveryTurn(solo.run)) {
+		return false
+	}
+	u := &s.unloaded
+	u.add(solo.turns)
+	u.turnsEach = float64(solo.run.Turns.Started) / soloArrivals
+	betweenTurns := max(solo.run.Duration.Duration()/soloArrivals-u.perArrival(), 0) // a script's own time
+	u.arrival = u.perArrival() + betweenTurns
+
+	light := s.playLight(ctx, solo)
+	if !s.usable(light) {
+		return false
+	}
+	u.add(light.turns)
+	u.arrival = u.perArrival() + betweenTurns
+	u.rate = round(float64(light.run.Iterations.Started) / light.run.Duration.Duration().Seconds())
+	row := describe(result.Unloaded, u.rate, solo.began, light.stopped, u.turns)
+	s.steps = append(s.steps, &step{played: *light, Step: row})
+
+	if s.endIfMissed(s.missedGoal(light.run, false)) {
+		return false
+	}
+	for i, t := range light.run.Settings.Thresholds {
+		if check := light.run.Checks[i]; check.Status == result.Unknown && light.run.Metrics[t.Series()].Empty() {
+			s.end(check) // no step would have data for it either
+			return false
+		}
+	}
+	if _, n := commonest(u.turns, keyOf); n == len(u.turns) && n > soloArrivals && s.Plan.Threads != nil {
+		s.whole.Warn("every answer with no load was the same text; if that is a fallback, name it with --bad-answer")
+	}
+	return true
+}
+
+// missedByEveryTurn is a goal for a time that not even the quickest turn met, or nil.
+func missedByEveryTurn(run *result.Run) *result.Check {
+	for i, t := range run.Settings.Thresholds {
+		m := run.Metrics[t.Series()]
+		if run.Checks[i].Status == result.Fail && m.Time && !t.Holds(m.Min) && !t.Holds(m.Max) {
+			return &run.Checks[i]
+		}
+	}
+	return nil
+}
+
+func (s *search) endIfMissed(goal *result.Check) bool {
+	if goal != nil {
+		s.end(result.Check{
+			ID: "unloaded", Status: result.Fail, Fix: "make the agent meet the goal with no load, or give another goal",
+			Detail: fmt.Sprintf("the goal is missed with no load: %s (%s)", goal.ID, goal.Detail),
+		})
+	}
+	return goal != nil
+}
+
+func (r *reference) perArrival() time.Duration {
+	return time.Duration(r.turnsEach * float64(r.meanTurn))
+}
+
+// playLight sends enough turns to know the tail, at a load that the agent does not feel.
+func (s *search) playLight(ctx context.Context, solo *played) *played {
+	u := &s.unloaded
+	rate := min(lightUsers/s.unit().Seconds(), cmp.Or(s.StartRate, s.MaxRate))
+	users := min(math.Ceil(rate*u.arrival.Seconds()), lightUsers)
+	pause := max(time.Duration(users/rate*float64(time.Second))-u.arrival, 0)
+	turns := min(tailTurns, s.Engine.Budget.Left()/5)
+	arrivals := max(int64(math.Ceil(float64(turns)/u.turnsEach)), 1)
+	plan := s.closedPlan(int(users), arrivals, pause)
+	plan.RampUp = u.arrival // or the users would move in step
+
+	felt := func(turns samples, _ time.Time) bool {
+		if users == 1 || len(turns) < lightUsers*3/2 {
+			return false
+		}
+		slower := percentile(turns.times(totalOf), 25) > u.slowestTurn*13/10+leastSlowdown
+		return slower || turns.count(sample.bad) > max(len(turns)/10, 3)
+	}
+	light := s.play(ctx, plan, 0, felt)
+	if !felt(light.turns, solo.began) || len(s.endings) > 0 || !s.recovers(ctx) {
+		return light
+	}
+	return s.play(ctx, s.closedPlan(1, min(fewArrivals, arrivals), 0), 0, nil)
+}
+
+// usable reports whether turns without load can be measured. If not, it ends the search.
+func (s *search) usable(p *played) bool {
+	run := p.run
+	unmeasured := slices.IndexFunc(run.Checks, func(c result.Check) bool {
+		return c.ID == result.CheckScriptErrors || c.ID == result.CheckGeneratorErrors
+	})
+	switch bad := p.turns.count(sample.bad); {
+	case run.Interrupted || len(s.endings) > 0:
+	case s.Engine.Budget.CutShort():
+		s.bound = s.outOfTurns()
+	case run.Stop != nil && run.Stop.Status != result.Fail:
+		s.end(*run.Stop)
+	case bad > 0 && bad == len(p.turns) && s.answersAreMarked() && p.model != nil && p.model.Calls == 0:
+		s.end(result.Check{
+			ID: "one-user", Detail: "the agent never called the fake model",
+			Fix: "have it take its model's base URL from the environment, such as OPENAI_BASE_URL",
+		})
+	case bad > 0 && p.turns.count(func(t sample) bool { return t.reason == notTheModels }) == len(p.turns):
+		s.end(result.Check{
+			ID: "one-user", Detail: "even with one user, no answer held the model's words, so good ones cannot be told",
+			Fix: "see what the agent says with `fptload send`; if it rewrites the model's text, test it by --url",
+		})
+	case bad > 0 && bad == len(p.turns):
+		s.end(result.Check{
+			ID: "one-user", Status: result.Fail, Fix: "see `fptload check`",
+			Detail: "no turn was good even with one user: " + commonestFailure(p.turns, run),
+		})
+	case unmeasured >= 0:
+		s.end(run.Checks[unmeasured])
+	case len(p.turns) == 0:
+		s.end(result.Check{ID: "one-user", Detail: "no turn ran to its end, so there is nothing to measure"})
+	default:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,109 @@
+package diagnose
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"fptload/internal/target/link"
+)
+
+// place is where a part of the wait for the first frame went.
+type place int
+
+const (
+	beforeCalls place = iota
+	insideCalls
+	inRetries
+	betweenCalls
+	places
+)
+
+var placeWords = [places]string{
+	beforeCalls:  "before the model was called",
+	insideCalls:  "inside a call to the model",
+	inRetries:    "in retries of calls to the model",
+	betweenCalls: "after the model had answered",
+}
+
+// modelTime divides a turn's wait by what the fake model saw of it.
+type modelTime struct {
+	spent [places]time.Duration
+	// failed counts the calls that the model refused, or that the agent gave up and made again.
+	calls, failed int
+}
+
+// divideWait divides the time from..to. Calls are in the order of their start.
+// A failed call and the pause after it are time in retries.
+func divideWait(calls []link.Call, from, to time.Time) *modelTime {
+	m := new(modelTime)
+	spendUntil := func(moment time.Time, where place) {
+		if moment.After(to) {
+			moment = to
+		}
+		if moment.After(from) {
+			m.spent[where] += moment.Sub(from)
+			from = moment
+		}
+	}
+	outside := beforeCalls
+	for i, call := range calls {
+		if !call.StartedAt.Before(to) {
+			break
+		}
+		spendUntil(call.StartedAt, outside)
+		repeated := slices.ContainsFunc(calls[i+1:], func(next link.Call) bool { return next.Digest == call.Digest })
+		inside := insideCalls
+		outside = betweenCalls
+		if repeated || call.Status >= http.StatusBadRequest {
+			m.failed++
+			inside = inRetries
+			outside = inRetries
+		}
+		m.calls++
+		spendUntil(call.EndOr(to), inside)
+	}
+	spendUntil(to, outside)
+	return m
+}
+
+// most is the place that took the most time.
+func (m *modelTime) most() place {
+	return place(slices.Index(m.spent[:], slices.Max(m.spent[:])))
+}
+
+// mostlyIn reports whether over half of the late turns spent most of their wait in that place.
+func mostlyIn(turns []*turn, where place) bool {
+	late := filter(turns, isLate)
+	there := filter(late, func(t *turn) bool { return t.model != nil && t.model.most() == where })
+	return 2*len(there) > len(late)
+}
+
+// modelEvidence says where the wait of slow turns went. It says nothing without a model,
+// or if no turn at all was seen to call it.
+func modelEvidence(slow, all []*turn) []string {
+	slow = filter(slow, func(t *turn) bool { return t.model != nil })
+	if len(slow) == 0 || !slices.ContainsFunc(all, func(t *turn) bool { return t.calledModel }) {
+		return nil
+	}
+	var sum modelTime
+	for _, t := range slow {
+		for where, spent := range t.model.spent {
+			sum.spent[where] += spent
+		}
+		sum.calls += t.model.calls
+		sum.failed += t.model.failed
+	}
+	most := sum.most()
+	line := fmt.Sprintf("The time went %s: %v a turn, up to the first frame or the timeout.",
+		placeWords[most], span(sum.spent[most]/time.Duration(len(slow))))
+	line += fmt.Sprintf(" In that wait, %s made %s.",
+		english.Plural(len(slow), "late turn", ""), english.Plural(sum.calls, "call", ""))
+	if sum.failed > 0 {
+		line += fmt.Sprintf(" %d of those failed and needed a retry.", sum.failed)
+	}
+	return []string{line}
+}

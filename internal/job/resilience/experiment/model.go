@@ -1,0 +1,219 @@
+package experiment
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"fptload/chaos/fault"
+	"fptload/internal/job"
+	"fptload/internal/target/link"
+	"fptload/internal/wire/contract"
+)
+
+// Model holds the settings of an experiment behind the agent, on its fake model.
+//
+// Such an experiment has no timeline. It takes one step at a time, and waits for that step's turns
+// to end, so that it fits a slow agent as well as a fast one.
+type Model struct {
+	// Test is one of the tests below, or empty for an experiment that injects Faults.
+	Test   string
+	Faults []ModelFault
+	// Fallback, if set, matches an answer that the agent gives on purpose when its model fails.
+	Fallback *regexp.Regexp
+	// StopGrace is how long after a Stop a model call may stay open.
+	StopGrace time.Duration
+	// Speed is what the experiment has been scaled to.
+	Speed float64
+
+	length time.Duration
+}
+
+// The tests that need more than a fault.
+const (
+	Stop      = "stop"
+	RepeatRun = "repeat-run"
+	Isolation = "isolation"
+)
+
+// The sizes of the steps, in turns.
+const (
+	BaselineTurns  = 3
+	RecoveryTries  = 10
+	StopWaves      = 4
+	IsolationTurns = 3 // of each user
+)
+
+// The faults of the fake model whose value is a time.
+const (
+	Slow      = "slow"
+	Stall     = "stall"
+	Drip      = "drip"
+	RateLimit = "rate-limit"
+)
+
+// Hang is the fault of a model that never answers.
+const Hang = "hang"
+
+// ModelFault is a fault of the fake model, which validates it.
+type ModelFault struct {
+	Name string
+	// Time is the value of a fault that takes a time. For slow and stall, 0 means just over the limit.
+	Time time.Duration
+	// Patience is Time divided by the speed. It is less than Time if a limit could not shrink as much.
+	Patience time.Duration
+	// Rest is the text after the name, or after the time.
+	Rest   string
+	Expect Verdicts
+	Line   int
+}
+
+// String is the fault as the fake model takes it.
+func (f ModelFault) String() string {
+	if f.Time == 0 {
+		return f.Name + f.Rest
+	}
+	return fmt.Sprint(f.Name, "=", f.Time, f.Rest)
+}
+
+// timeSettings name the setting that holds the time of each fault that has one.
+var timeSettings = map[string]string{Slow: "delay", Stall: "for", Drip: "for", RateLimit: "retry-after"}
+
+var modelFaultForm = regexp.MustCompile(`^([a-z-]+)(=[^,]*)?(,.*)?$`)
+
+func parseModelFault(text string) (f ModelFault, err error) {
+	parts := modelFaultForm.FindStringSubmatch(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+	if parts == nil {
+		return f, fmt.Errorf("%.40q is no fault of the model, such as error=503 or stall=40s,after=50%%", text)
+	}
+	f.Name = parts[1]
+	f.Rest = parts[2] + parts[3]
+	setting, timed := timeSettings[f.Name]
+	if !timed {
+		return f, nil
+	}
+	// The time follows the name, as in slow=60s, or has a name of its own, as in slow,delay=60s.
+	f.Rest = ""
+	for i, part := range strings.Split(parts[2]+parts[3], ",") {
+		name, value, hasValue := strings.Cut(part, "=")
+		switch {
+		case hasValue && (i == 0 || name == setting):
+			if f.Time, err = fault.ParseDuration(value); err != nil {
+				return f, err
+			}
+		case i > 0:
+			f.Rest += "," + part
+		}
+	}
+	return f, nil
+}
+
+// faster scales the model's part. The limits went from nominal to scaled.
+func (m Model) faster(speed float64, nominal, scaled contract.Limits) *Model {
+	divide := func(d time.Duration) time.Duration { return time.Duration(float64(d) / speed) }
+	m.Speed = speed
+	m.StopGrace = max(divide(link.StopGrace), link.StopGrace/2)
+	turn := divide(job.AssumedTurn)
+	tests := map[string]time.Duration{
+		Stop:      2 * StopWaves * m.StopGrace,
+		RepeatRun: turn,
+		Isolation: IsolationTurns * turn,
+	}
+	m.length = 2*turn + tests[m.Test]
+	m.Faults = slices.Clone(m.Faults)
+	for i := range m.Faults {
+		f := &m.Faults[i]
+		before := map[string]time.Duration{Slow: nominal.TTFB, Stall: nominal.Idle}[f.Name]
+		after := map[string]time.Duration{Slow: scaled.TTFB, Stall: scaled.Idle}[f.Name]
+		f.Time = cmp.Or(f.Time, before+before/5)
+		f.Patience = divide(f.Time)
+		switch {
+		case f.Time == 0:
+		case f.Name == RateLimit: // Retry-After is in whole seconds
+			f.Time = max(f.Patience.Round(time.Second), time.Second)
+		case before > 0 && f.Time > before:
+			f.Time = shrinkLike(f.Time, before, after)
+		default:
+			f.Time = f.Patience
+		}
+		// A turn may wait twice for a fault with a time. An agent usually gives up on a hang within a minute.
+		m.length += 2*turn + 2*f.Time
+		if f.Name == Hang {
+			m.length += divide(time.Minute)
+		}
+	}
+	return &m
+}
+
+// turns is the most turns that the experiment sends with so many users.
+func (m *Model) turns(users int) int {
+	switch m.Test {
+	case Stop:
+		return BaselineTurns + StopWaves*users + RecoveryTries
+	case RepeatRun:
+		return BaselineTurns + 2*users
+	case Isolation:
+		return BaselineTurns + IsolationTurns*users
+	}
+	return BaselineTurns + len(m.Faults)*(users+RecoveryTries)
+}
+
+type fileModel struct {
+	Test     value `yaml:"test"`
+	Fallback value `yaml:"fallback"`
+}
+
+// modelInput is a question that an agent needs its model for, unlike a greeting.
+const modelInput = "Tôi nên chuẩn bị những gì trước khi dùng dịch vụ của bạn lần đầu?"
+
+// modelExperiment reads a file that has "target: model".
+func (f *file) modelExperiment(r *reader) Experiment {
+	m := &Model{
+		Test:     r.word("test", f.Model.Test, Stop, RepeatRun, Isolation),
+		Fallback: read(r, "fallback", f.Model.Fallback, nil, ParseFallback),
+	}
+	if (m.Test == "") == (len(f.Faults) == 0) || len(f.Faults) > maxFaults {
+		r.fail(cmp.Or(f.Model.Test, f.Target), fmt.Sprintf(`an experiment on the model has either "model: {test: …}", `+
+			`or 1 to %d faults, each like "- {inject: error=503, expect: good or agent_error}"`, maxFaults))
+	}
+	unused := []value{
+		f.Load.Rate, f.Load.Think, f.Agent.TokenRate, f.Breaker.Enforce, f.Baseline, f.Recovery,
+		f.Expect.Breaker, f.Expect.Refused,
+	}
+	for _, given := range f.Faults {
+		if !given.Inject.given() || !given.Expect.given() {
+			r.fail(cmp.Or(given.Inject, given.Expect, f.Target), `each fault needs "inject" and "expect"`)
+		}
+		next := read(r, "inject", given.Inject, ModelFault{}, parseModelFault)
+		next.Expect = read(r, "expect", given.Expect, nil, ParseVerdicts)
+		next.Line = given.Inject.line
+		m.Faults = append(m.Faults, next)
+		unused = append(unused, given.At, given.For, given.TTFBOver)
+	}
+	unused = slices.Concat(unused, f.Breaker.Checks)
+	if i := slices.IndexFunc(unused, value.given); i >= 0 {
+		r.fail(unused[i], `this key is not for an experiment with "target: model"`)
+	}
+
+	load := f.load(r)
+	if load.VUs == 1 && m.Test == Isolation {
+		r.fail(f.Load.VUs, "vus: isolation needs at least 2 users")
+	}
+	return Experiment{
+		Model:  m,
+		Load:   Load{VUs: cmp.Or(load.VUs, 3), Input: cmp.Or(load.Input, modelInput)},
+		Expect: Expect{Recovery: r.duration("recovery", f.Expect.Recovery, time.Minute, time.Second)},
+	}
+}
+
+// ParseFallback reads the regular expression of a fallback answer.
+func ParseFallback(text string) (*regexp.Regexp, error) {
+	pattern, err := regexp.Compile(text)
+	if err == nil && pattern.MatchString("") {
+		return nil, fmt.Errorf("%.40q matches any answer; give some words of the fallback, such as 'Xin lỗi'", text)
+	}
+	return pattern, err
+}

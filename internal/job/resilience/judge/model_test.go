@@ -1,0 +1,253 @@
+package judge
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"fptload/fakes/model"
+	"fptload/internal/job/resilience/experiment"
+	"fptload/internal/result"
+	"fptload/internal/target/link"
+	"fptload/internal/wire/contract"
+)
+
+const faultID = 7
+
+func ms(n int) time.Time { return time.Unix(1000, 0).Add(time.Duration(n) * time.Millisecond) }
+
+// textCall is a whole answer, from and to so many milliseconds. Its markers are name and name+"-end".
+func textCall(name string, from, to int) model.Call {
+	return model.Call{
+		API: "chat", StartedAt: ms(from), EndedAt: ms(to), Status: 200, End: model.Finished, TokensOut: 100,
+		Marker: name, EndMarker: name + "-end",
+	}
+}
+
+func toolCall(from, to int) model.Call {
+	c := textCall("", from, to)
+	c.EndMarker = ""
+	c.Tool = "lookup"
+	return c
+}
+
+func faulted(c model.Call, fault string, end model.End, tokens int) model.Call {
+	c.Fault = fault
+	c.FaultID = faultID
+	c.End = end
+	c.TokensOut = tokens
+	return c
+}
+
+// refusedCall got status at once. Calls with the same request are retries of each other.
+func refusedCall(status, at int, request string) model.Call {
+	c := model.Call{
+		API: "chat", StartedAt: ms(at), EndedAt: ms(at), Status: status, End: model.Finished,
+		Fault: "error", FaultID: faultID, Digest: request,
+	}
+	if status == 429 {
+		c.Fault = experiment.RateLimit
+		c.RetryAfter = 2
+	}
+	return c
+}
+
+// modelTurn lasts a second, and its answer holds the words in heard.
+func modelTurn(outcome contract.Outcome, heard string, calls ...model.Call) ModelTurn {
+	t := ModelTurn{
+		Verdict: &contract.Verdict{Outcome: outcome, RunID: "R", ThreadID: "T", Time: ms(0), Answer: heard},
+		Turn:    &link.Turn{Heard: strings.Fields(heard)},
+	}
+	t.Timings.Total = contract.Span(time.Second)
+	for _, c := range calls {
+		t.Calls = append(t.Calls, link.Call{Call: c, Words: t.WordsOf(c)})
+	}
+	return t
+}
+
+func modelJudge(turns ...ModelTurn) *Model {
+	m := &Model{
+		Model:    &experiment.Model{Speed: 1, StopGrace: 3 * time.Second, Fallback: regexp.MustCompile("^busy$")},
+		Baseline: []ModelTurn{modelTurn(contract.Success, "b b-end", toolCall(0, 1), textCall("b", 2, 3))},
+	}
+	for _, t := range turns {
+		for _, c := range t.Calls {
+			m.All = append(m.All, c.Call)
+		}
+	}
+	return m
+}
+
+func wantChecks(t *testing.T, name string, want string, checks ...result.Check) {
+	t.Helper()
+	run := result.NewRun("", "")
+	run.Conclude(checks)
+	why, _ := run.Decisive()
+	if got := fmt.Sprint(why.Status, ": ", why.Detail); !regexp.MustCompile("^" + want).MatchString(got) {
+		t.Errorf("%s: got %q, want %q", name, got, want)
+	}
+}
+
+func TestFaultsOfTheModel(t *testing.T) {
+	const success, runError = contract.Success, contract.AgentError
+	cut := faulted(textCall("a", 10, 20), "cut", model.Cut, 50)
+	timedOut := modelTurn(contract.Failed, "", faulted(textCall("a", 0, 0), "hang", model.Open, 0))
+	timedOut.Code = contract.TurnTimeout
+	expect, _ := experiment.ParseVerdicts("good or agent_error")
+	for name, c := range map[string]struct {
+		turn ModelTurn
+		want string
+	}{
+		"gives up":            {modelTurn(runError, "", refusedCall(500, 0, "x")), "pass"},
+		"retries":             {modelTurn(success, "a a-end", refusedCall(500, 0, "x"), textCall("a", 5, 9)), "pass"},
+		"apologises":          {modelTurn(success, "sorry", refusedCall(500, 0, "x")), "fail.*“sorry”.*HTTP 500"},
+		"has a fallback":      {modelTurn(success, "busy", refusedCall(500, 0, "x")), "pass.*1 the fallback"},
+		"finishes half":       {modelTurn(success, "a", toolCall(0, 5), cut), "fail.*half an answer.*cut after 50"},
+		"errors after half":   {modelTurn(runError, "a", cut), "pass"},
+		"retries after half":  {modelTurn(success, "a c c-end", cut, textCall("c", 30, 40)), "pass"},
+		"half, then a title":  {modelTurn(success, "a", cut, textCall("title", 30, 40)), "fail.*half an answer"},
+		"loses only a title":  {modelTurn(success, "c c-end", textCall("c", 0, 5), refusedCall(500, 6, "x")), "pass"},
+		"answers from a tool": {modelTurn(success, "json", refusedCall(500, 0, "x"), toolCall(5, 9)), "pass"},
+		"hides an empty answer": {
+			modelTurn(success, "sorry", toolCall(0, 5), faulted(textCall("", 6, 7), "empty", model.Finished, 0)),
+			"fail.*without the model's words.*had no text",
+		},
+		"waits for ever": {timedOut, "fail.*TURN_TIMEOUT.*still open after 1s"},
+		"is never hit":   {modelTurn(success, "", toolCall(0, 5)), "unknown.*hit no call"},
+	} {
+		f := experiment.ModelFault{Name: "error", Expect: expect}
+		wantChecks(t, name, c.want, modelJudge(c.turn).Fault(f, faultID, []ModelTurn{c.turn})...)
+	}
+}
+
+func TestAnAgentThatNeverShowsTheModelsWordsIsNotBlamed(t *testing.T) {
+	turn := modelTurn(contract.Success, "other words", refusedCall(500, 0, "x"))
+	m := modelJudge(turn)
+	m.Baseline[0].Heard = nil
+	good, _ := experiment.ParseVerdicts("good")
+	wantChecks(t, "", "unknown", m.Fault(experiment.ModelFault{Expect: good}, faultID, []ModelTurn{turn})...)
+}
+
+func TestASlowModelMustBeWaitedFor(t *testing.T) {
+	good, _ := experiment.ParseVerdicts("good")
+	f := experiment.ModelFault{Name: experiment.Slow, Time: 12 * time.Second, Patience: 12 * time.Second, Expect: good}
+	for waited, want := range map[int]string{5000: "fail.*closed by the agent after 5s", 12_000: "pass"} {
+		turn := modelTurn(contract.AgentError, "", faulted(textCall("a", 0, waited), f.Name, model.HungUp, 0))
+		wantChecks(t, fmt.Sprint(waited), want, modelJudge(turn).Fault(f, faultID, []ModelTurn{turn})...)
+	}
+}
+
+func TestRetryAfter(t *testing.T) {
+	calls := func(api, requests string, times ...int) (all []model.Call) {
+		for i, at := range times {
+			c := refusedCall(429, at, requests[i:i+1])
+			c.API = api
+			all = append(all, c)
+		}
+		return all
+	}
+	expect, _ := experiment.ParseVerdicts("agent_error")
+	f := experiment.ModelFault{Name: experiment.RateLimit, Time: 2 * time.Second, Expect: expect}
+	for name, c := range map[string]struct {
+		calls []model.Call
+		want  string
+	}{
+		"an SDK waits twice":      {calls("chat", "aaa", 0, 2000, 4010), "pass"},
+		"goes on to another call": {calls("chat", "aaabbb", 0, 2000, 4000, 4001, 6001, 8001), "pass"},
+		"ignores the header":      {calls("anthropic", "aaa", 0, 500, 1500), "fail.*wait 2s.*again after 500ms"},
+		"a new request each time": {calls("chat", "abcdefghi", 0, 1, 2, 3, 4, 5, 6, 7, 8), "fail.*made 8 model calls"},
+		"Gemini's SDK backs off":  {calls("gemini", "aaa", 0, 1000, 3000), "pass"},
+		"Gemini with no backoff":  {calls("gemini", "aaa", 0, 2, 4), "fail"},
+	} {
+		turn := modelTurn(contract.AgentError, "", c.calls...)
+		wantChecks(t, name, c.want, modelJudge(turn).Fault(f, faultID, []ModelTurn{turn})...)
+	}
+}
+
+func TestStop(t *testing.T) {
+	for name, c := range map[string]struct {
+		calls []model.Call
+		want  string
+	}{
+		"closes its call":      {[]model.Call{textCall("a", 10, 1020)}, "pass.*over 20ms"},
+		"lets it run":          {[]model.Call{textCall("a", 10, 10_800)}, "fail.*Stop at 1s; .* open for 9.8s more"},
+		"makes a call after":   {[]model.Call{textCall("a", 5000, 6000)}, "fail.*then called the model"},
+		"never reached a call": {nil, "unknown"},
+	} {
+		stopped := modelTurn(contract.Cancelled, "", c.calls...)
+		wave := Wave{NeedsCall: true, Seen: ms(20_000), Turns: []ModelTurn{stopped}}
+		wantChecks(t, name, c.want, modelJudge().Stop(wave))
+	}
+	for after, want := range map[int]string{20: "pass", 17: "pass", 10: "fail.*20 model calls .* 10 after"} {
+		wantChecks(t, "capacity", want, Capacity([]Wave{{PeakOpen: 20}, {PeakOpen: after}}))
+	}
+}
+
+func TestAFewTurnsThatMissTheirStopAreAWarning(t *testing.T) {
+	for name, c := range map[string]struct {
+		late, closed, queued int
+		want                 result.Status
+	}{
+		"a race":                    {1, 19, 20, result.Pass},
+		"one worker of four":        {10, 30, 0, result.Fail},
+		"every call of a few slots": {4, 0, 36, result.Fail},
+	} {
+		turns := slices.Concat(
+			slices.Repeat([]ModelTurn{modelTurn(contract.Cancelled, "", textCall("a", 10, 9000))}, c.late),
+			slices.Repeat([]ModelTurn{modelTurn(contract.Cancelled, "", textCall("a", 10, 1010))}, c.closed),
+			slices.Repeat([]ModelTurn{modelTurn(contract.Cancelled, "")}, c.queued))
+		got := modelJudge().Stop(Wave{Seen: ms(20_000), Turns: turns})
+		if got.Status != c.want || got.Warning != (c.want == result.Pass) {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
+func TestRepeatRun(t *testing.T) {
+	first := modelTurn(contract.Success, "a", textCall("a", 0, 9))
+	replayed := Repeat{first, modelTurn(contract.Success, "a")}
+	besideACall := Repeat{first, modelTurn(contract.Success, "a", textCall("title", 0, 9))}
+	rerun := Repeat{first, modelTurn(contract.Success, "c", textCall("c", 0, 9))}
+	for name, c := range map[string]struct {
+		repeats []Repeat
+		want    string
+	}{
+		"replays":                 {[]Repeat{replayed, replayed}, "pass"},
+		"one late title":          {[]Repeat{replayed, besideACall}, "pass"},
+		"always calls":            {[]Repeat{besideACall, besideACall}, "fail: 2 of 2"},
+		"one worker of two knows": {[]Repeat{replayed, rerun}, "fail: 1 of 2"},
+		"refuses":                 {[]Repeat{{first, modelTurn(contract.AgentError, "")}}, "fail.*old result"},
+		"nothing finished":        {nil, "unknown"},
+	} {
+		wantChecks(t, name, c.want, RepeatRun(c.repeats))
+	}
+}
+
+func TestIsolation(t *testing.T) {
+	user := func(name, heard, api string, sent ...string) ModelTurn {
+		call := textCall(name, 0, 9)
+		call.API = api
+		call.AllTurns = sent
+		turn := modelTurn(contract.Success, heard, call)
+		turn.ThreadID = name
+		turn.Marker = "from-" + name
+		return turn
+	}
+	a := user("a", "a a-end", "chat", "from-a")
+	for name, c := range map[string]struct {
+		other ModelTurn
+		want  string
+	}{
+		"apart":               {user("c", "c c-end", "chat", "from-c"), "pass"},
+		"mixes words":         {user("c", "c a c-end", "chat", "from-c"), "fail.*thread c got words .* thread a"},
+		"takes the last word": {user("c", "c a-end c-end", "chat", "from-c"), "fail.*got words"},
+		"mixes history":       {user("c", "c c-end", "chat", "from-a", "from-c"), "fail.*input of 2 threads"},
+		"batches embeddings":  {user("c", "c c-end", "embeddings", "from-a", "from-c"), "pass"},
+		"serves one user":     {modelTurn(contract.AgentError, ""), "unknown"},
+	} {
+		wantChecks(t, name, c.want, modelJudge(a, c.other).Isolation([]ModelTurn{a, c.other})...)
+	}
+}

@@ -1,0 +1,162 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"fptload/internal/base/plain"
+	"fptload/internal/job"
+	"fptload/internal/result"
+	"fptload/internal/target"
+	"fptload/internal/traffic/engine"
+)
+
+// Config is one run of a workload.
+type Config struct {
+	Workload Workload
+	Target   target.Spec
+	// Engine needs a Budget, which is that of all shards together, and no Client.
+	Engine engine.Config
+	// Print gets what a script's handleSummary returns for Stdout and Stderr.
+	Print func(stream, text string)
+	// SamplesFile, if set, gets every sample, and SummaryFile the totals. Both are in k6's formats.
+	SamplesFile, SummaryFile string
+}
+
+// The keys of handleSummary's result that name no file.
+const (
+	Stdout = "stdout"
+	Stderr = "stderr"
+)
+
+type runJob struct {
+	Config
+	session  *Session
+	planText string
+	export   *output // SummaryFile, once it is open
+}
+
+// Prepare starts the target, and readies one run of the workload on it.
+func Prepare(ctx context.Context, config Config) (job.Job, error) {
+	if err := config.Workload.complete(config.Engine.Warmup); err != nil {
+		return nil, job.BadInput(err)
+	}
+	config.Target.Model.Config.Seed = config.Engine.Seed
+	t, err := config.Target.Start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return PrepareOn(t, config)
+}
+
+// PrepareOn is Prepare for a target that has started, which it takes over.
+func PrepareOn(t *target.Target, config Config) (job.Job, error) {
+	j := &runJob{Config: config}
+	if err := j.start(t); err != nil {
+		t.Close()
+		return nil, job.BadInput(err)
+	}
+	return j, nil
+}
+
+func (j *runJob) start(t *target.Target) (err error) {
+	config := &j.Engine
+	t.Attach(config)
+	config.RequestsSuffice = true
+	var mostTurns int64
+	j.planText, mostTurns, err = j.Workload.describe(config)
+	if err != nil {
+		return err
+	}
+	config.Budget.Expect(mostTurns)
+	if shard := config.Shard; shard.Count > 0 {
+		config.Budget, err = config.Budget.Share(shard.Index, shard.Count)
+		if err != nil {
+			return err
+		}
+	}
+	j.session, err = j.Workload.Start(t, config)
+	return err
+}
+
+func (j *runJob) Describe() job.Description {
+	plan := j.planText
+	if j.Engine.Warmup > 0 && j.Workload.usesPlan() {
+		plan += fmt.Sprintf(", after a warm-up of %v", j.Engine.Warmup)
+	}
+	return job.Description{Target: j.session.Target(), Plan: j.Engine.Describe(plan, j.Engine.Client), Cost: j.cost()}
+}
+
+func (j *runJob) Close() { j.session.Close() }
+
+func (j *runJob) Run(ctx context.Context) (*result.Run, error) {
+	if j.Workload.Script == nil {
+		tuneCollector()
+	}
+	s := j.session
+	samples, err := j.openFiles(ctx)
+	if err != nil {
+		return nil, job.BadInput(err)
+	}
+	if stopped, err := s.Begin(ctx, j.Engine); stopped != nil || err != nil {
+		return stopped, err
+	}
+
+	e := s.NewEngine(j.Engine)
+	samples.follow(e)
+	e.With(func(r *result.Run) { r.Settings.Plan = j.planText })
+	if s.Setup(ctx, e) {
+		s.Play(ctx, e)
+		s.Teardown(ctx, e)
+	}
+	run := e.Finish(ctx)
+	s.Describe(run)
+	if err := samples.close(); err != nil {
+		j.fileFailed(run, "samples-file", err)
+	}
+	if s.script != nil {
+		j.finishScript(ctx, run)
+	}
+	if err := j.exportSummary(run); err != nil {
+		j.fileFailed(run, "summary-export", err)
+	}
+	return run, job.BadInput(j.Engine.Budget.Refusal())
+}
+
+// finishScript delivers what the script's handleSummary makes of the run.
+func (j *runJob) finishScript(ctx context.Context, run *result.Run) {
+	session := j.session.script
+	if j.Workload.Plan.Prompts != nil && !session.Prompted() && run.Turns.Started > 0 {
+		run.Warn("the script did not use --prompts; take them with prompt() or prompts() from k6/x/fptagent")
+	}
+	if warning := run.UnjudgedFailures(); warning != "" {
+		run.Warn(warning)
+	}
+	texts, err := session.Summary(ctx, run)
+	for _, to := range slices.Sorted(maps.Keys(texts)) {
+		switch to {
+		case Stdout: // printed below, unless there is an error
+		case Stderr:
+			j.Print(Stderr, texts[to])
+		default:
+			err = errors.Join(err, result.WriteFile(to, []byte(texts[to])))
+		}
+	}
+	if err != nil { // the usual summary is then shown, so that this check is seen
+		j.fileFailed(run, "handleSummary", err)
+	} else if text, given := texts[Stdout]; given {
+		j.Print(Stdout, text)
+	}
+}
+
+// fileFailed keeps a run from passing when an output that the user asked for is missing.
+func (j *runJob) fileFailed(run *result.Run, id string, err error) {
+	message := j.Engine.Client.Config().Masker.Mask(err.Error())
+	j.Print(Stderr, "error   "+plain.Text(message)+"\n")
+	cause, _, _ := strings.Cut(message, "\n")
+	run.Conclude(append(run.Checks, result.Check{ID: id, Detail: cause}))
+}

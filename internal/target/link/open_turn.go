@@ -1,0 +1,162 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"fptload/fakes/model"
+	"fptload/internal/wire/contract"
+)
+
+const (
+	// Text is searched for markers every scanBytes. The last keptBytes are searched again
+	// with the next text, because a marker may be split over frames.
+	scanBytes = 256
+	keptBytes = 32
+	// maxHeard bounds the markers that one turn keeps.
+	maxHeard = 256
+	// maxFilter is the most markers that go into the query of one read.
+	maxFilter = 400
+)
+
+var errLost = errors.New("the fake model dropped calls from its log before they were read")
+
+// OpenTurn follows a turn from its start to its End. It is for one goroutine.
+type OpenTurn struct {
+	model      *Model
+	entry      *entry
+	turn       Turn
+	text       []byte
+	lostBefore uint64
+}
+
+// Begin adds a marker to the input of req, and starts to follow the turn. A runId that comes again gets
+// the marker that it had, so that the agent sees the same request.
+//
+// An empty input and the answer to an interrupt stay as they are, because an agent reads those exactly.
+// Such a turn takes over the marker of its thread's last turn. If there is none, Begin returns nil.
+func (m *Model) Begin(req *contract.Request) *OpenTurn {
+	markable := req.Input != "" && req.Resume == nil
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	e := m.ledger.begin(req.RunID, req.ThreadID, markable, time.Now())
+	if e == nil {
+		return nil
+	}
+	if markable {
+		req.Input += " " + e.marker
+	}
+	turn := Turn{Marker: e.marker, afterID: e.lastCallID()}
+	return &OpenTurn{model: m, entry: e, turn: turn, lostBefore: m.ledger.lost}
+}
+
+// Hear takes the next piece of the text that the user gets.
+func (o *OpenTurn) Hear(text string) {
+	o.text = append(o.text, text...)
+	if len(o.text) >= scanBytes {
+		o.scan()
+		o.text = o.text[:copy(o.text, o.text[len(o.text)-keptBytes:])]
+	}
+}
+
+func (o *OpenTurn) scan() {
+	for _, marker := range model.CallMarkers(string(o.text)) {
+		if len(o.turn.Heard) < maxHeard && !slices.Contains(o.turn.Heard, marker) {
+			o.turn.Heard = append(o.turn.Heard, marker)
+		}
+	}
+}
+
+// End asks the model for the turn's calls. Turns that end together share one request.
+func (o *OpenTurn) End(ctx context.Context) (*Turn, error) {
+	ended := time.Now()
+	o.scan()
+	m := o.model
+	err := m.catchUp(ctx, o.turn.Marker)
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.ledger.end(o.entry, ended)
+	if err != nil {
+		return nil, err
+	}
+	if m.ledger.lost > o.lostBefore {
+		return nil, errLost
+	}
+	return o.turn.withCalls(o.entry.calls), nil
+}
+
+// Refresh returns t with its calls as they are now, those that started after its end included.
+// Only the latest few thousand turns can be refreshed.
+func (m *Model) Refresh(ctx context.Context, t *Turn) (*Turn, error) {
+	if err := m.catchUp(ctx, t.Marker); err != nil {
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	e := m.ledger.byMarker[t.Marker]
+	if e == nil {
+		return nil, errLost
+	}
+	return t.withCalls(e.calls), nil
+}
+
+func (t Turn) withCalls(calls []model.Call) *Turn {
+	t.Calls = nil
+	for _, call := range calls {
+		if call.ID > t.afterID {
+			t.Calls = append(t.Calls, Call{call, t.WordsOf(call)})
+		}
+	}
+	slices.SortStableFunc(t.Calls, func(a, b Call) int { return a.StartedAt.Compare(b.StartedAt) })
+	return &t
+}
+
+// batch is one read of the log, shared by all who asked for it before it started.
+type batch struct {
+	markers []string
+	done    chan struct{}
+	err     error
+}
+
+// catchUp brings the ledger up to date with all ended calls, and with the open ones that hold marker.
+func (m *Model) catchUp(ctx context.Context, marker string) error {
+	m.mu.Lock()
+	first := m.nextRead == nil
+	if first {
+		m.nextRead = &batch{done: make(chan struct{})}
+	}
+	b := m.nextRead
+	b.markers = append(b.markers, marker)
+	m.mu.Unlock()
+
+	if first {
+		go m.readBatch(ctx, b) // JSON and HTTP need a deep stack, which a user's goroutine would keep
+	}
+	<-b.done
+	return b.err
+}
+
+func (m *Model) readBatch(ctx context.Context, b *batch) {
+	defer close(b.done)
+	m.reading.Lock()
+	defer m.reading.Unlock()
+	m.mu.Lock()
+	m.nextRead = nil
+	m.mu.Unlock()
+
+	if len(b.markers) > maxFilter {
+		b.markers = nil
+	}
+	var lost uint64
+	m.cursor, lost, b.err = m.readLog(ctx, m.cursor, b.markers, func(call model.Call) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.ledger.add(call)
+	})
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.ledger.lost += lost
+}

@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"fptload/internal/load"
+	"fptload/internal/result"
+	"fptload/internal/wire/contract"
+)
+
+// planUser plays a Plan's conversations. It has no state, so all users share one.
+type planUser struct {
+	engine *Engine
+	plan   *Plan
+	tags   result.Tags
+}
+
+func (u *planUser) Iterate(ctx context.Context, it load.Iteration) {
+	p := u.plan
+	random := rand.New(rand.NewPCG(u.engine.config.Seed, uint64(it.Number)))
+	think := func() time.Duration {
+		return p.Think + time.Duration(random.Float64()*float64(max(p.ThinkMax-p.Think, 0)))
+	}
+	if p.Threads != nil {
+		u.continueThread(ctx, it)
+	} else if !u.playConversation(ctx, it, think) {
+		return
+	}
+	// In the closed model a user also thinks before the next iteration, if there is one.
+	total := p.iterations()
+	hasNext := total == 0 || it.Number+int64(max(p.VUs, 1)) < total
+	if p.Rate == 0 && !p.replays() && hasNext {
+		load.Sleep(it.Stopping, think())
+	}
+}
+
+// playConversation reports whether the run goes on.
+func (u *planUser) playConversation(ctx context.Context, it load.Iteration, think func() time.Duration) bool {
+	chat := u.engine.Conversation(nil)
+	script := u.plan.Prompts.Pick(it.Number, u.plan.Turns)
+	for i, prompt := range script {
+		planned := it.Planned
+		if i > 0 {
+			pause := think()
+			if u.plan.replays() {
+				pause = max(time.Until(it.Planned.Add(prompt.At-script[0].At)), 0)
+			}
+			planned = time.Now().Add(pause)
+			if !load.Sleep(it.Stopping, pause) {
+				return false
+			}
+		}
+		if !u.converse(ctx, chat, chat.Turn(prompt.Input), planned) {
+			return false
+		}
+	}
+	return true
+}
+
+// converse plays a turn and the answers to its interrupts, and reports whether the run goes on.
+func (u *planUser) converse(ctx context.Context, chat *Conversation, turn *Turn, planned time.Time) bool {
+	for resumes := 0; ; resumes++ {
+		turn.Planned = planned
+		turn.Tags = u.tags
+		turn.Options.DropAnswer = true
+		if _, err := chat.Play(ctx, turn); err != nil {
+			return false
+		}
+		if chat.Pending == nil || !u.plan.answers() || resumes == maxResumes {
+			return true
+		}
+		answer := chat.Pending.Agree()
+		if u.plan.OnInterrupt == Reject {
+			// A question that has no Reject button stays unanswered.
+			answer = contract.Resume{Decision: "reject"}
+			if !slices.Contains(chat.Pending.Decisions(), answer.Decision) {
+				return true
+			}
+		}
+		turn, _ = chat.Resume(answer) // Pending allows this answer
+		planned = time.Now()
+	}
+}
