@@ -13,164 +13,108 @@ linters:
       tab-width: 4
     staticcheck:
       checks: [all, -ST1005, -ST1020, -ST1021, -ST1022, -QF1001, -QF1008] # messages are sentences for people
-    # Which of our packages each one may import; docs/architecture.md draws it.
+    # A group imports only the groups before it; docs/architecture.md draws it.
     depguard:
       rules:
-        rules:
+        base:
           list-mode: lax
-          files:
-            - "${base-path}/internal/sse/**"
-            - "${base-path}/internal/plain/**"
-            - "${base-path}/internal/secret/**"
-            - "${base-path}/internal/input/**"
-            - "${base-path}/internal/budget/**"
-            - "${base-path}/internal/contract/**"
-            - "!$test"
+          files: ["${base-path}/internal/base/**", "!$test"]
           allow:
-            - fptload/internal/wire/sse
-            - fptload/internal/base/plain
-            - fptload/internal/base/secret
-            - fptload/internal/base/input
-            - fptload/internal/traffic/budget
-            - fptload/internal/wire/contract
-          deny:
-            - {pkg: fptload/, desc: it is in a higher layer}
+            - fptload/internal/base
+          deny: [{pkg: fptload/, desc: it is in a higher group}]
         wire:
           list-mode: lax
-          files:
-            - "${base-path}/internal/client/**"
-            - "${base-path}/internal/recording/**"
-            - "!$test"
+          files: ["${base-path}/internal/wire/**", "!$test"]
           allow:
-            - fptload/internal/wire/sse
-            - fptload/internal/base/plain
-            - fptload/internal/base/secret
-            - fptload/internal/base/input
-            - fptload/internal/traffic/budget
-            - fptload/internal/wire/contract
-            - fptload/internal/wire/client
-            - fptload/internal/wire/recording
-          deny:
-            - {pkg: fptload/, desc: it is in a higher layer}
-        link:
+            - fptload/internal/base
+            - fptload/internal/wire
+          deny: [{pkg: fptload/, desc: it is in a higher group}]
+        fakes:
           list-mode: lax
-          files:
-            - "${base-path}/internal/link/**"
-            - "!$test"
+          files: ["${base-path}/fakes/**", "!$test"]
           allow:
-            - fptload/fakes/model
-            - fptload/internal/wire/contract
-            - fptload/internal/base/plain
-          deny:
-            - {pkg: fptload/, desc: it is in a higher layer}
-        results:
+            - fptload/internal/base
+            - fptload/internal/wire
+            - fptload/fakes
+          deny: [{pkg: fptload/, desc: it is in a higher group}]
+        chaos:
           list-mode: lax
-          files:
-            - "${base-path}/internal/result/**"
-            - "${base-path}/internal/job/**"
-            - "${base-path}/internal/journal/**"
-            - "${base-path}/internal/load/**"
-            - "${base-path}/internal/prompts/**"
-            - "${base-path}/internal/report/**"
-            - "${base-path}/internal/trend/**"
-            - "${base-path}/internal/history/**"
-            - "!$test"
+          files: ["${base-path}/chaos/**", "!$test"]
           allow:
-            - fptload/internal/wire/sse
-            - fptload/internal/base/plain
-            - fptload/internal/base/secret
-            - fptload/internal/base/input
-            - fptload/internal/traffic/budget
-            - fptload/internal/wire/contract
-            - fptload/internal/run/trend
-            - fptload/internal/result
-            - fptload/internal/job
-            - fptload/internal/load
-            - fptload/internal/traffic/prompts
-            - fptload/internal/run/report
-            - fptload/internal/console/history
-            - fptload/internal/target/link
+            - fptload/internal/base
+            - fptload/internal/wire
+            - fptload/fakes
+            - fptload/chaos
+          deny: [{pkg: fptload/, desc: it is in a higher group}]
+        record:
+          list-mode: lax
+          files: ["${base-path}/internal/record/**", "!$test"]
+          allow:
+            - fptload/internal/base
+            - fptload/internal/wire
+            - fptload/fakes
+            - fptload/chaos
+            - fptload/internal/record
+          deny: [{pkg: fptload/, desc: it is in a higher group}]
+        target:
+          list-mode: lax
+          files: ["${base-path}/internal/target/**", "!$test"]
+          allow:
+            - fptload/internal/base
+            - fptload/internal/wire
+            - fptload/fakes
+            - fptload/chaos
+            - fptload/internal/record
+            - fptload/internal/target
+          deny: [{pkg: fptload/, desc: it is in a higher group}]
+        traffic:
+          list-mode: lax
+          files: ["${base-path}/internal/traffic/**", "!$test"]
+          allow:
+            - fptload/internal/base
+            - fptload/internal/wire
+            - fptload/fakes
+            - fptload/chaos
+            - fptload/internal/record
+            - fptload/internal/target
+            - fptload/internal/traffic
             - fptload/scenarios
-          deny:
-            - {pkg: fptload/, desc: it is in a higher layer}
-        engine:
+          deny: [{pkg: fptload/, desc: it is in a higher group}]
+        script:
           list-mode: lax
-          files:
-            - "${base-path}/internal/attachment/**"
-            - "${base-path}/internal/engine/**"
-            - "${base-path}/xk6-fptagent/**"
-            - "!$test"
-          allow:
-            - fptload/internal/wire/sse
-            - fptload/internal/base/plain
-            - fptload/internal/base/secret
-            - fptload/internal/base/input
-            - fptload/internal/traffic/budget
-            - fptload/internal/wire/contract
-            - fptload/internal/wire/client
-            - fptload/internal/wire/recording
-            - fptload/internal/result
-            - fptload/internal/job
-            - fptload/internal/load
-            - fptload/internal/traffic/prompts
-            - fptload/internal/run/report
-            - fptload/internal/console/history
-            - fptload/internal/target/link
-            - fptload/internal/traffic/attachment
-            - fptload/internal/traffic/engine
-            - fptload/xk6-fptagent
+          files: ["${base-path}/xk6-fptagent/**", "${base-path}/scenarios/**", "${base-path}/internal/script/**", "!$test"]
           deny:
-            - {pkg: fptload/, desc: it is in a higher layer}
-        fake-agent:
+            - {pkg: fptload/internal/console, desc: it is in a higher group}
+            - {pkg: fptload/internal/run, desc: it is in a higher group}
+            - {pkg: fptload/internal/job, desc: it is in a higher group}
+            - {pkg: fptload/internal/cli, desc: it is in a higher group}
+        console:
+          list-mode: lax
+          files: ["${base-path}/internal/console/**", "!$test"]
+          deny:
+            - {pkg: fptload/internal/run, desc: it is in a higher group}
+            - {pkg: fptload/internal/job, desc: it is in a higher group}
+            - {pkg: fptload/internal/cli, desc: it is in a higher group}
+        run:
+          list-mode: lax
+          files: ["${base-path}/internal/run/**", "!$test"]
+          deny:
+            - {pkg: fptload/internal/job, desc: it is in a higher group}
+            - {pkg: fptload/internal/cli, desc: it is in a higher group}
+        job:
+          list-mode: lax
+          files: ["${base-path}/internal/job/**", "!$test"]
+          deny:
+            - {pkg: fptload/internal/cli, desc: it is in a higher group}
+        independent-fakes:
           list-mode: lax
           files:
             - "${base-path}/fakes/agent/**"
             - "${base-path}/fakes/model/**"
             - "${base-path}/fakes/internal/**"
             - "!$test"
-          allow:
-            - fptload/fakes/agent
-            - fptload/fakes/model
-            - fptload/fakes/internal
-          deny:
-            - {pkg: fptload/, desc: it is in a higher layer}
-        fake-console:
-          list-mode: lax
-          files:
-            - "${base-path}/fakes/console/**"
-            - "${base-path}/fakes/stack/**"
-            - "!$test"
-          allow:
-            - fptload/fakes/
-            - fptload/internal/wire/sse
-            - fptload/internal/base/plain
-            - fptload/internal/base/secret
-            - fptload/internal/base/input
-            - fptload/internal/traffic/budget
-            - fptload/internal/wire/contract
-            - fptload/internal/wire/client
-            - fptload/internal/wire/recording
-          deny:
-            - {pkg: fptload/, desc: it is in a higher layer}
-        commands:
-          list-mode: lax
-          files:
-            - "${base-path}/chaos/**"
-            - "${base-path}/internal/script/**"
-            - "${base-path}/internal/target/**"
-            - "${base-path}/internal/workload/**"
-            - "${base-path}/internal/check/**"
-            - "${base-path}/internal/diagnose/**"
-            - "${base-path}/internal/capacity/**"
-            - "${base-path}/internal/kube/**"
-            - "${base-path}/internal/send/**"
-            - "${base-path}/internal/suite/**"
-            - "${base-path}/internal/verify/**"
-            - "${base-path}/internal/adapter/**"
-            - "${base-path}/internal/browser/**"
-            - "!$test"
-          deny:
-            - {pkg: fptload/internal/cli$, desc: it is in a higher layer}
+          allow: [fptload/fakes/agent, fptload/fakes/model, fptload/fakes/internal, fptload/internal/base]
+          deny: [{pkg: fptload/, desc: one bug must not hide both in a fake and in our judge}]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/journal"
-	"fptload/internal/result"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 )
 
 // thinking is a paced load whose first frame comes after 200 ms.
@@ -22,10 +22,10 @@ func thinking(server string) stream {
 // ttfbError runs cmd, and compares each turn's TTFB with the time that the server took for the same
 // turn, from reading the request to writing the first frame. It returns the median error in ms.
 func ttfbError(b *testing.B, server string, cmd *exec.Cmd) (float64, *result.Run) {
-	folder := filepath.Join(b.TempDir(), "run")
-	cmd.Args = append(cmd.Args, "--out", folder)
+	dir := filepath.Join(b.TempDir(), "run")
+	cmd.Args = append(cmd.Args, "--out", dir)
 	_, run := measureRun(b, cmd)
-	turns, err := journal.ReadTurns(folder)
+	turns, err := folder.ReadTurns(dir)
 	if err != nil {
 		b.Fatal(err)
 	}

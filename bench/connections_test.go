@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 // BenchmarkNewConnections has no target. It shows what --no-reuse adds to a turn, on both sides.
@@ -22,7 +22,7 @@ func BenchmarkNewConnections(b *testing.B) {
 			used, run := fptload(b, stream{Text: "plain", Frames: 50}.at(server),
 				"--rate", "400", "--iterations", fmt.Sprint(turns), fmt.Sprint("--no-reuse=", noReuse))
 			perTurn := func(cpu time.Duration) float64 { return 1000 * cpu.Seconds() / turns }
-			return perTurn(used.cpu), perTurn(tallyOf(b, server).CPU), run.Metrics[result.Connect].Percentile(50)
+			return perTurn(used.cpu), perTurn(tallyOf(b, server).CPU), run.Metrics[record.Connect].Percentile(50)
 		}
 		var ours, theirs, connect []float64
 		for range rounds {

@@ -12,7 +12,7 @@ import (
 
 	"fptload/internal/console/browser"
 	"fptload/internal/console/history"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/testkit"
 	"fptload/internal/testkit/servers"
 	"fptload/internal/traffic/budget"
@@ -75,7 +75,7 @@ func BenchmarkConsoleThousandTurns(b *testing.B) {
 			if c.ID == history.CheckLive || c.ID == history.CheckLag {
 				continue // the consoles, their storage and the browsers all share this machine's cores
 			}
-			if c.Status == result.Fail || c.Status == result.Unknown {
+			if c.Status == record.Fail || c.Status == record.Unknown {
 				b.Errorf("%s is %v: %s", c.ID, c.Status, c.Detail)
 			}
 		}
@@ -128,7 +128,7 @@ func consoleCheckTime(b *testing.B, text string) time.Duration {
 	}
 	checks, _ := h.Judge()
 	took := time.Since(began)
-	if check := checks[slices.Index(history.CheckIDs(), "blocks-none-lost")]; check.Status != result.Pass {
+	if check := checks[slices.Index(history.CheckIDs(), "blocks-none-lost")]; check.Status != record.Pass {
 		b.Fatalf("%+v", check)
 	}
 	return took

@@ -14,7 +14,7 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"fptload/internal/result"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 

@@ -20,7 +20,7 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
-	"fptload/chaos"
+	"fptload/chaos/proxy"
 	"fptload/internal/testkit"
 )
 
@@ -128,13 +128,13 @@ func BenchmarkProxyChurn(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	proxy, err := chaos.StartProxy(chaos.ProxyConfig{Listener: ln, Upstream: upstream})
+	front, err := proxy.Start(proxy.Config{Listener: ln, Upstream: upstream})
 	if err != nil {
 		b.Fatal(err)
 	}
-	defer proxy.Close()
+	defer front.Close()
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: users}}
-	if err := proxiedTurn(b.Context(), client, proxy.URL(), func() {}); err != nil {
+	if err := proxiedTurn(b.Context(), client, front.URL(), func() {}); err != nil {
 		b.Fatal(err)
 	}
 	before := goleak.IgnoreCurrent()
@@ -151,15 +151,15 @@ func BenchmarkProxyChurn(b *testing.B) {
 				id := 0
 				if random.IntN(users) < 2 { // about two faults are active at any time
 					// This fails only if the fault "refuse" is active already.
-					id, _ = proxy.Inject(b.Context(), faults[random.IntN(len(faults))])
+					id, _ = front.Inject(b.Context(), faults[random.IntN(len(faults))])
 					switches.Add(1)
 				}
 				ctx, cancel := context.WithTimeout(b.Context(), time.Duration(1+random.IntN(60))*time.Millisecond)
-				if err := proxiedTurn(ctx, client, proxy.URL(), func() {}); err == nil {
+				if err := proxiedTurn(ctx, client, front.URL(), func() {}); err == nil {
 					whole.Add(1)
 				}
 				cancel()
-				_ = proxy.Heal(b.Context(), id) // no fault has the id 0
+				_ = front.Heal(b.Context(), id) // no fault has the id 0
 			}
 		})
 	}
@@ -167,7 +167,7 @@ func BenchmarkProxyChurn(b *testing.B) {
 
 	ctx, cancel := context.WithTimeout(b.Context(), 30*time.Second)
 	defer cancel()
-	if err := proxiedTurn(ctx, client, proxy.URL(), func() {}); err != nil {
+	if err := proxiedTurn(ctx, client, front.URL(), func() {}); err != nil {
 		b.Errorf("once every fault is healed: %v", err)
 	}
 	leaks := goleak.Find(before)

@@ -9,21 +9,24 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
 	"fptload/internal/run/report"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/testkit"
 	"fptload/internal/wire/contract"
 )
 
 // simulate saves a made-up run with one turn in each interval every. Its timings have a long tail,
 // and it has every kind of failure.
-func simulate(b *testing.B, shard result.Shard, length, every time.Duration) (dir string) {
-	run := result.NewRun("run", "a simulated agent")
-	goal, _ := result.ParseThreshold(result.DefaultThreshold)
+func simulate(b *testing.B, shard record.Shard, length, every time.Duration) (dir string) {
+	run := result.New("run", "a simulated agent")
+	goal, _ := record.ParseThreshold(record.DefaultThreshold)
 	run.Started = time.Unix(1_800_000_000, 0)
 	run.Duration = contract.Span(length)
-	run.Settings = result.Settings{Shard: shard, Limits: contract.DefaultLimits(), Thresholds: []result.Threshold{goal}}
-	collector := result.NewCollector(run)
+	run.Settings = record.Settings{Shard: shard, Limits: contract.DefaultLimits(), Thresholds: []record.Threshold{goal}}
+	collector := record.NewCollector(&run.Facts)
 	random := rand.New(rand.NewPCG(uint64(shard.Index), 1))
 	codes := contract.Codes()
 	about := func(median time.Duration) contract.Span {
@@ -48,14 +51,14 @@ func simulate(b *testing.B, shard result.Shard, length, every time.Duration) (di
 			v.Outcome = contract.Failed
 			v.Code = codes[random.IntN(len(codes))]
 		}
-		collector.Turn(&result.Turn{Verdict: v})
+		collector.Turn(&record.Turn{Verdict: v})
 		collector.Gaps([]time.Duration{about(30 * time.Millisecond).Duration()}, nil)
 	}
 	run.Generator.PeakOpen = 1
 	run.Generator.Cores = 1
-	run.Judge()
+	verdict.Decide(run)
 	dir = b.TempDir()
-	if err := run.Save(dir); err != nil {
+	if err := folder.Save(dir, run); err != nil {
 		b.Fatal(err)
 	}
 	return dir
@@ -72,9 +75,9 @@ func seconds(b *testing.B, args ...string) func() float64 {
 }
 
 func BenchmarkReportOfADay(b *testing.B) {
-	dir := simulate(b, result.Shard{}, 24*time.Hour, 20*time.Millisecond)
+	dir := simulate(b, record.Shard{}, 24*time.Hour, 20*time.Millisecond)
 	require(b, atMost("seconds to draw 24 hours of 50 turns a second", 2, noMargin), seconds(b, "report", dir))
-	for _, name := range []string{result.SummaryFile, report.HTMLFile} {
+	for _, name := range []string{folder.SummaryFile, report.HTMLFile} {
 		info, err := os.Stat(filepath.Join(dir, name))
 		if err != nil {
 			b.Fatal(err)
@@ -88,7 +91,7 @@ func BenchmarkMerge(b *testing.B) {
 	every := pick(6*time.Second, 2*time.Second)
 	args := []string{"merge"}
 	for i := range shards {
-		args = append(args, simulate(b, result.Shard{Index: i + 1, Count: shards}, 24*time.Hour, every))
+		args = append(args, simulate(b, record.Shard{Index: i + 1, Count: shards}, 24*time.Hour, every))
 	}
 	require(b, atMost(fmt.Sprintf("seconds to merge %d shards of 24 hours", shards), 5, noMargin), seconds(b, args...))
 }

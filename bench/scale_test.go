@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/run/result"
 )
 
 // kibPerStream divides memory by the number of streams. If fewer than 99% of them were open at

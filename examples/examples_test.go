@@ -5,7 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 
@@ -48,7 +49,7 @@ func TestTheFastAPIAgentPassesCheck(t *testing.T) {
 	}
 	passed := map[string]bool{}
 	for _, check := range run.Checks {
-		passed[check.ID] = check.Status == result.Pass
+		passed[check.ID] = check.Status == record.Pass
 	}
 	for _, id := range []string{"auth", "context", "isolation", "idempotency", "cancel", "frames", "ending"} {
 		if !passed[id] {

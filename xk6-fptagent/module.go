@@ -10,7 +10,7 @@ import (
 	"github.com/dop251/goja"
 
 	"fptload/internal/base/input/js"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/traffic/attachment"
 	"fptload/internal/traffic/engine"
 	"fptload/internal/traffic/prompts"
@@ -34,7 +34,7 @@ type Host interface {
 	// Header reads request headers, and keeps their values out of messages.
 	Header(js.Value) http.Header
 	// Tags adds a script's tags to those that are in force.
-	Tags(js.Value) result.Tags
+	Tags(js.Value) record.Tags
 	// Play plays a turn. It does not return if the iteration is over.
 	Play(*engine.Conversation, *engine.Turn) contract.Verdict
 	// Wait runs a call that blocks. It does not return if the iteration is over.

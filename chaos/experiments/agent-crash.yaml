@@ -1,8 +1,7 @@
 about: The agent is killed; its turns fail at once, and an operator's check restores service
-target: console
 load: {vus: 16, think: 200ms}
 agent: {token_rate: 10..30}
-console: {window: 3s}
+breaker: {enforce: true}
 baseline: 3s
 faults:
   - inject: kill=agent
@@ -12,4 +11,3 @@ recovery: 8s
 expect:
   breaker: trips
   recovery: 4s
-  held: [legal-states, end-state-stays]

@@ -1,8 +1,7 @@
-about: The agent's container is replaced, and its context and finished runs survive
-target: console
+about: The agent is replaced, and its context and finished runs survive
 load: {vus: 16, think: 200ms}
 agent: {token_rate: 10..30}
-console: {window: 3s}
+breaker: {enforce: true}
 baseline: 3s
 faults:
   - inject: redeploy=agent

@@ -20,7 +20,8 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 	"fptload/internal/wire/contract"
 )
@@ -136,7 +137,7 @@ func commandLine(t *testing.T) (items []string) {
 }
 
 func jsonFields() []string {
-	metric := result.Metric{Kind: result.Trend}
+	metric := record.Metric{Kind: record.Trend}
 	metric.Add(1)
 	var stored map[string]json.RawMessage
 	text, _ := json.Marshal(&metric)
@@ -156,6 +157,9 @@ func fieldsOf(path string, typ reflect.Type) (items []string) {
 	}
 	nestedRun := strings.Contains(path, ".") && typ == reflect.TypeFor[result.Run]()
 	isText := reflect.PointerTo(typ).Implements(reflect.TypeFor[encoding.TextMarshaler]())
+	if typ == reflect.TypeFor[record.Turn]() {
+		return fieldsOfTurn(path)
+	}
 	if typ.Kind() != reflect.Struct || nestedRun || isText {
 		return nil
 	}
@@ -170,6 +174,17 @@ func fieldsOf(path string, typ reflect.Type) (items []string) {
 		}
 	}
 	return items
+}
+
+// fieldsOfTurn lists what a turn writes, since it has JSON of its own.
+func fieldsOfTurn(path string) (items []string) {
+	var stored map[string]json.RawMessage
+	text, _ := json.Marshal(&record.Turn{Verdict: &contract.Verdict{TraceID: "1"}})
+	_ = json.Unmarshal(text, &stored) // a failure shows as fields that are gone
+	for name := range stored {
+		items = append(items, "json "+path+"."+name)
+	}
+	return append(items, fieldsOf(path+".timings", reflect.TypeFor[contract.Timings]())...)
 }
 
 func request(t *testing.T, method, url string) (status int, body string) {

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"fptload/fakes/internal/share"
-
 	"github.com/agnivade/levenshtein"
+
+	"fptload/fakes/internal/share"
 )
 
 const (

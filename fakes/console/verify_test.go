@@ -12,20 +12,20 @@ import (
 	"fptload/internal/console/adapter"
 	"fptload/internal/console/browser"
 	"fptload/internal/console/history"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/testkit"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/wire/client"
 )
 
-func visit(t *testing.T, config browser.Config) map[string]result.Check {
+func visit(t *testing.T, config browser.Config) map[string]record.Check {
 	config.Timeout = waitLimit
 	config.Settle = waitLimit
 	config.MaxLag = cmp.Or(config.MaxLag, waitLimit)
 	h, err := browser.Run(t.Context(), config)
 	check(t, err)
 	checks, _ := h.Judge()
-	byID := map[string]result.Check{}
+	byID := map[string]record.Check{}
 	for _, c := range checks {
 		byID[c.ID] = c
 	}
@@ -70,9 +70,9 @@ func TestCorrectConsolePasses(t *testing.T) {
 					if id == history.CheckLive {
 						continue // so many browsers in one process spoil the timing; package cli tests it
 					}
-					if c.Status == result.Fail || id == "turns-read-back" && c.Status != result.Pass {
+					if c.Status == record.Fail || id == "turns-read-back" && c.Status != record.Pass {
 						t.Errorf("%s: %s", id, c.Detail)
-					} else if c.Status == result.Pass {
+					} else if c.Status == record.Pass {
 						passed <- id
 					}
 				}
@@ -101,7 +101,7 @@ func TestCorrectConsoleKeepsItsClocks(t *testing.T) {
 		Mix: browser.Mix{history.Hold: 1, history.Stall: 1},
 	})
 	for _, id := range []string{"pause-waits", "deadlines-kept"} {
-		if checks[id].Status != result.Pass {
+		if checks[id].Status != record.Pass {
 			t.Errorf("%+v", checks[id])
 		}
 	}
@@ -145,7 +145,7 @@ func TestEveryBugIsCaught(t *testing.T) {
 				// It shows only between two blocks. A busy console that has fallen behind the agent leaves no such gap.
 				run.Behavior = "stall=4s"
 			}
-			if c := visit(t, run)[bug.CaughtBy]; c.Status != result.Fail {
+			if c := visit(t, run)[bug.CaughtBy]; c.Status != record.Fail {
 				t.Errorf("%s gave %v: %s", bug.CaughtBy, c.Status, c.Detail)
 			}
 		}
@@ -166,7 +166,7 @@ func TestLiteralReplayBreaksTwoGuarantees(t *testing.T) {
 		Browsers: 24, Mix: browser.Mix{history.TwoTabs: 1},
 	})
 	for id, c := range checks {
-		if want := id == "blocks-none-lost" || id == "live-turn-lives"; want != (c.Status == result.Fail) {
+		if want := id == "blocks-none-lost" || id == "live-turn-lives"; want != (c.Status == record.Fail) {
 			t.Errorf("%s gave %v: %s", id, c.Status, c.Detail)
 		}
 	}

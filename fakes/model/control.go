@@ -143,7 +143,7 @@ func (m *Model) deletePeak(*http.Request) (Stats, error) {
 }
 
 func describe(active *fault.Active) Fault {
-	return Fault{Spec: active.Text, Turns: active.Turns, ID: active.ID, Hits: active.Hits}
+	return Fault{Spec: active.Text, Turns: active.Turns, Temporary: active.Temporary, ID: active.ID, Hits: active.Hits}
 }
 
 func (m *Model) getFaults(*http.Request) ([]Fault, error) {
@@ -176,6 +176,7 @@ func (m *Model) addFault(wanted Fault) (Fault, error) {
 	if err != nil {
 		return Fault{}, err
 	}
+	active.Temporary = wanted.Temporary
 	m.lastFault = id
 	m.faults = append(m.faults, active)
 	return describe(active), nil

@@ -95,6 +95,8 @@ type Fault struct {
 	Spec string `json:"spec"`
 	// Turns, if given, limits the fault to the calls of these turn markers.
 	Turns []string `json:"turns,omitempty"`
+	// Temporary marks the fault of one experiment. If that is killed, the next command removes the fault.
+	Temporary bool `json:"temporary,omitempty"`
 	// The model fills in ID, and Hits: how many calls the fault has hit.
 	ID   int `json:"id,omitempty"`
 	Hits int `json:"hits"`

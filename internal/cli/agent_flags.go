@@ -32,8 +32,6 @@ type agentFlags struct {
 	resolve  resolveFlag
 	noted    bool // the notes on these flags have been printed
 	sources  []string
-	// masker knows every secret of the command, once the target has been read.
-	masker *secret.Masker
 }
 
 // add adds --url and --agent-cmd, and the flags that say how to reach the agent and judge its turns.
@@ -166,10 +164,9 @@ func (f *agentFlags) completeTarget(cmd *cobra.Command, spec target.Spec) (_ tar
 	}
 	spec.Warn = func(text string) { terminal(cmd.ErrOrStderr()).Warnings([]string{text}) }
 
-	f.masker = spec.Masker()
+	spec.Client.Masker = spec.Masker()
 	variables, _ := cmd.Flags().GetStringArray("env") // a command with no script has none
-	f.masker.Add(secret.InEnvironment(variables)...)
-	spec.Client.Masker = f.masker
+	spec.Client.Masker.Add(secret.InEnvironment(variables)...)
 	return spec, nil
 }
 

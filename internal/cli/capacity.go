@@ -73,12 +73,12 @@ func (f *capacityFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	f.script.masker = f.agent.masker
+	f.script.masker = agent.Client.Masker
 	users, err := f.script.workload(cmd, args, f.search.Plan, f.thresholds)
 	if err != nil {
 		return err
 	}
-	f.search.Engine, err = f.load.engineConfig(cmd, &f.agent, &f.output)
+	f.search.Engine, err = f.load.engineConfig(cmd, agent, &f.output)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 
@@ -55,7 +56,7 @@ export function teardown() { agent.conversation().send('teardown'); }`
 		t.Fatal(err)
 	}
 	out := testkit.Wait(t, cmd)
-	run, err := result.Load(filepath.Join(cmd.Dir, "out"))
+	run, err := folder.Load(filepath.Join(cmd.Dir, "out"))
 	if err != nil || out.Status != 0 || !strings.Contains(out.Stdout, "at least 40 turns a second") ||
 		run.Capacity.TurnsPerArrival != 2 {
 		t.Fatalf("status %d, %v:\n%s%s", out.Status, err, out.Stderr, out.Stdout)

@@ -6,11 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/chaos"
-	"fptload/internal/check"
-	"fptload/internal/result"
+	"fptload/internal/job/resilience"
+	"fptload/internal/job/resilience/checklist"
+	"fptload/internal/job/resilience/experiment"
+	"fptload/internal/job/resilience/injection"
+	"fptload/internal/job/resilience/trial"
+	"fptload/internal/record"
 	"fptload/internal/run/report"
-	"fptload/internal/suite"
+	"fptload/internal/run/result"
 )
 
 // maxChaosSpeed is the highest --speed. At this speed a fault of the catalogue is active for
@@ -24,7 +27,7 @@ type chaosFlags struct {
 	stack     stackFlags
 	console   consoleFlags
 	speed     float64
-	checklist *check.Options // of a whole night
+	checklist *checklist.Options // of a whole night
 	all       bool
 	list      bool
 	print     bool
@@ -74,44 +77,46 @@ func (f *chaosFlags) run(cmd *cobra.Command, args []string) error {
 	case f.print:
 		return printExperiment(cmd, args)
 	}
-	return f.execute(cmd, args, suite.Config{})
+	return f.execute(cmd, args, resilience.Config{})
 }
 
 // execute runs the experiments that args name, and any soak or baseline that config holds.
-func (f *chaosFlags) execute(cmd *cobra.Command, args []string, config suite.Config) (err error) {
+func (f *chaosFlags) execute(cmd *cobra.Command, args []string, config resilience.Config) (err error) {
 	if len(args) == 0 && !f.all {
 		return usage(errors.New("name an experiment or its file, such as `fptload chaos latency`, or give --all; " +
 			"--list shows the catalogue"))
 	}
-	config.Experiments, err = suite.Load(args, f.all)
+	config.Experiments, err = resilience.Choose(args, f.all)
 	if err != nil {
 		return usage(err)
 	}
+	config.Command = cmd.Name()
+	config.Checklist = f.checklist
 	config.Options, err = f.options(cmd)
 	if err != nil {
 		return err
 	}
-	config.Engine, err = f.load.engineConfig(cmd, &f.agent, &f.output)
+	config.Engine, err = f.load.engineConfig(cmd, config.Agent, &f.output)
 	if err != nil {
 		return err
 	}
-	config.OnPart = func(summary result.Check, part *result.Run) {
-		f.output.journal.AddPart(summary, part)
+
+	config.OnPart = func(summary record.Check, part *result.Run) {
+		f.output.folder.Journal.AddPart(summary, part)
 		terminal(cmd.ErrOrStderr()).Line(fmt.Sprintf("%-7v %s in %v", summary.Status, part.Name, part.Duration))
 	}
-	j, err := suite.Prepare(cmd.Context(), config)
+	j, err := resilience.Prepare(cmd.Context(), config)
 	if err != nil {
 		return err
 	}
 	return f.output.execute(cmd, j, showChaos)
 }
 
-func (f *chaosFlags) options(cmd *cobra.Command) (opts chaos.Options, err error) {
+func (f *chaosFlags) options(cmd *cobra.Command) (opts injection.Options, err error) {
 	if !(f.speed >= 1 && f.speed <= maxChaosSpeed) {
 		return opts, usage(fmt.Errorf("--speed: give a number from 1 to %d, such as 20", maxChaosSpeed))
 	}
-	opts.Speed = f.speed
-	opts.Checklist = f.checklist
+	opts.Setup = &trial.Setup{Speed: f.speed}
 	opts.OnOp = f.load.metrics.onOp
 	if len(f.console.urls) > 0 && !cmd.Flags().Changed("containers") {
 		f.stack.containers = false // the default of nightly
@@ -131,7 +136,7 @@ func showChaos(t *report.Terminal, run *result.Run) {
 }
 
 func listExperiments(cmd *cobra.Command) error {
-	all, err := chaos.Catalogue()
+	all, err := experiment.Catalogue()
 	for _, e := range all {
 		fmt.Fprintf(cmd.OutOrStdout(), "%-24s %s\n", e.Name, e.About)
 	}
@@ -142,7 +147,7 @@ func printExperiment(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
 		return usage(errors.New("--print takes one name, as in `fptload chaos --print latency`"))
 	}
-	text, err := chaos.Text(args[0])
+	text, err := experiment.Text(args[0])
 	fmt.Fprint(cmd.OutOrStdout(), text)
 	return usage(err)
 }

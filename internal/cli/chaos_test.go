@@ -14,7 +14,9 @@ import (
 	"testing"
 
 	"fptload/fakes/agent"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 
@@ -51,8 +53,8 @@ func TestChaosInFrontOfAnHTTPSAgentKeepsItsSecret(t *testing.T) {
 	if err != nil || got.Status != exitPass || !strings.Contains(got.Stderr, "a real agent does not speed up") {
 		t.Fatalf("%v, %+v", err, got)
 	}
-	if run.Target != server.URL+"/base" || run.Checks[0].Status != result.Pass ||
-		run.Checks[1].Status != result.Skipped || run.Turns.Codes["STREAM_TRUNCATED"] == 0 {
+	if run.Target != server.URL+"/base" || run.Checks[0].Status != record.Pass ||
+		run.Checks[1].Status != record.Skipped || run.Turns.Codes["STREAM_TRUNCATED"] == 0 {
 		t.Errorf("%s: %+v, %+v", run.Target, run.Checks, run.Turns)
 	}
 	failures, err := os.ReadFile(filepath.Join(out, "failures.jsonl"))
@@ -102,8 +104,8 @@ func TestAnInterruptedChaosRunIsSaved(t *testing.T) {
 	}
 	rest, _ := io.ReadAll(stderr)
 	_ = cmd.Wait()
-	run, err := result.Load(out)
-	if err != nil || cmd.ProcessState.ExitCode() != exitInterrupted || run.Result != result.Unknown {
+	run, err := folder.Load(out)
+	if err != nil || cmd.ProcessState.ExitCode() != exitInterrupted || run.Result != record.Unknown {
 		t.Fatalf("%v, %v: %s", err, cmd.ProcessState, rest)
 	}
 	if !hasUnknownCheck(run, "interrupted") {

@@ -8,21 +8,24 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/check"
-	"fptload/internal/result"
+	"fptload/internal/job/resilience"
+	"fptload/internal/job/resilience/checklist"
+	"fptload/internal/job/resilience/injection"
+	"fptload/internal/job/resilience/trial"
+	"fptload/internal/record"
 	"fptload/internal/run/report"
-	"fptload/internal/traffic/engine"
+	"fptload/internal/run/result"
 )
 
 type checkFlags struct {
 	agent    agentFlags
 	output   outputFlags
-	options  check.Options
+	options  checklist.Options
 	maxTurns int64
 }
 
 func newCheckCommand() *cobra.Command {
-	f := checkFlags{options: check.Defaults()}
+	f := checkFlags{options: checklist.Defaults()}
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Go through the onboarding checklist: is this agent ready?",
@@ -50,7 +53,7 @@ interrupts, attachments, frames, egress.`,
 }
 
 // addChecklistFlags adds the flags that check shares with nightly.
-func addChecklistFlags(cmd *cobra.Command, o *check.Options) {
+func addChecklistFlags(cmd *cobra.Command, o *checklist.Options) {
 	flags := cmd.Flags()
 	flags.Var(countValue(&o.Parallel, 16), "parallel", "probes to run at once; 1 for an agent with a rate limit")
 	flags.Var(choiceValue(&o.OnInterrupt, "reject", "approve", "none"), "on-interrupt",
@@ -88,24 +91,22 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	f.options.Engine.Repeat = repeatCommand(cmd, f.agent.masker)
-	f.options.Engine.Budget = f.output.newBudget(f.maxTurns)
-	f.options.Engine.Tags = f.output.tags.all
-	f.options.Engine.Observers = []engine.Observer{&f.output.journal}
-	j, err := check.Prepare(cmd.Context(), agent, f.options)
+	setup := &trial.Setup{Agent: agent, Speed: 1, Engine: f.output.engineConfig(cmd, agent, f.maxTurns)}
+	config := resilience.Config{Command: cmd.Name(), Options: injection.Options{Setup: setup}, Checklist: &f.options}
+	j, err := resilience.Prepare(cmd.Context(), config)
 	if err != nil {
 		return err
 	}
 	return f.output.execute(cmd, j, func(t *report.Terminal, run *result.Run) {
 		showChecklist(t, run)
-		if run.Result == result.Fail && len(f.agent.headers) > 0 {
+		if run.Result == record.Fail && len(f.agent.headers) > 0 {
 			t.Line("To repeat a check, add any -H flag that its command lacks, or set " + headersVariable + ".")
 		}
 	})
 }
 
-func countStatuses(checks []result.Check) map[result.Status]int {
-	counts := map[result.Status]int{}
+func countStatuses(checks []record.Check) map[record.Status]int {
+	counts := map[record.Status]int{}
 	for _, c := range checks {
 		counts[c.Status]++
 	}
@@ -116,9 +117,9 @@ func showChecklist(t *report.Terminal, run *result.Run) {
 	counts := countStatuses(run.Checks)
 	t.Opening(run)
 	checks := run.Checks
-	if counts[result.Skipped] == len(checks)-1 && counts[result.Pass] == 0 {
+	if counts[record.Skipped] == len(checks)-1 && counts[record.Pass] == 0 {
 		// The first check stopped the run. A line for each skipped check would hide its cause.
-		isSkipped := func(c result.Check) bool { return c.Status == result.Skipped }
+		isSkipped := func(c record.Check) bool { return c.Status == record.Skipped }
 		checks = slices.DeleteFunc(slices.Clone(checks), isSkipped)
 	}
 	t.Checks(checks)

@@ -12,8 +12,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"fptload/internal/check"
-	"fptload/internal/result"
+	"fptload/internal/job/resilience/checklist"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 
@@ -35,7 +37,7 @@ func pasteInShell(t *testing.T, line string) testkit.Result {
 	return testkit.Wait(t, shell)
 }
 
-func checksWith(run *result.Run, status result.Status) (found []result.Check) {
+func checksWith(run *result.Run, status record.Status) (found []record.Check) {
 	for _, c := range run.Checks {
 		if c.Status == status {
 			found = append(found, c)
@@ -61,7 +63,7 @@ func TestCheckPassesTheDefaultAgent(t *testing.T) {
 		!strings.Contains(got.Stderr, "at most 34 turns") {
 		t.Fatalf("%+v", got)
 	}
-	if _, err := result.Load(dir); err != nil {
+	if _, err := folder.Load(dir); err != nil {
 		t.Fatal(err)
 	}
 	saved, _ := filepath.Glob(filepath.Join(dir, "*.*"))
@@ -79,12 +81,12 @@ func TestCheckPrintsACommandThatRepeatsEachFailure(t *testing.T) {
 	url := testkit.Fake(t, "agent", "--speed", "20", "--behavior", "shared-branches")
 	run := checkSummary(t, testkit.Run(t, "check", "--url", url, "--json", "--agent-id", "7",
 		"--remember-prompt", `It's "{word}" $HOME`, "--interrupt-prompt", "[fake: interrupt,missing-field]"), 99)
-	failed := checksWith(run, result.Fail)
+	failed := checksWith(run, record.Fail)
 	if len(failed) != 2 {
 		t.Fatalf("want branches and frames, got %+v", failed)
 	}
 	for _, c := range failed {
-		again := checksWith(checkSummary(t, pasteInShell(t, c.Command+" --json"), 99), result.Fail)
+		again := checksWith(checkSummary(t, pasteInShell(t, c.Command+" --json"), 99), record.Fail)
 		if len(again) != 1 || again[0].Command != c.Command || c.Rule == "" || c.Fix == "" ||
 			!strings.Contains(c.Command, "--agent-id 7") {
 			t.Errorf("%+v was repeated as %+v", c, again)
@@ -143,7 +145,7 @@ func TestCheckIsDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	help := testkit.Run(t, "check", "--help").Stdout
-	for _, id := range check.IDs() {
+	for _, id := range checklist.IDs() {
 		if !strings.Contains(string(manual), fmt.Sprintf("\n| `%s` |", id)) ||
 			!strings.Contains(help, " "+id) && !strings.Contains(help, "\n"+id) {
 			t.Errorf("docs/reference/check.md or the help lacks %s", id)

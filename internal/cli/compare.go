@@ -3,17 +3,18 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"fptload/internal/result"
+	"fptload/internal/run/compare"
+	"fptload/internal/run/folder"
 )
 
 type compareFlags struct {
-	tolerance result.Tolerance
+	tolerance compare.Tolerance
 	print     printFlags
 	output    outputFlags
 }
 
 func newCompareCommand() *cobra.Command {
-	f := compareFlags{tolerance: result.DefaultTolerance}
+	f := compareFlags{tolerance: compare.DefaultTolerance}
 	cmd := &cobra.Command{
 		Use:   "compare BASE NEW",
 		Short: "Say whether a run is worse than a baseline, beyond noise",
@@ -30,31 +31,33 @@ new run proves less than the baseline did, and otherwise 0.`,
 	flags.Var(percentValue(&f.tolerance.Share), "tolerance", "how much worse a figure may be")
 	flags.Var(durationValue(&f.tolerance.Floor, 0), "min-change",
 		"a time that grew by no more than this is no regression")
-	flags.StringVar(&f.output.dir, "out", "", "also save the comparison as a run `folder`")
+	flags.StringVar(&f.output.folder.Dir, "out", "", "also save the comparison as a run `folder`")
 	f.output.tags.add(cmd)
 	f.print.add(cmd)
 	return cmd
 }
 
 func (f *compareFlags) run(cmd *cobra.Command, args []string) error {
-	base, err := result.Load(args[0])
+	base, err := folder.Load(args[0])
 	if err != nil {
 		return usage(err)
 	}
-	next, err := result.Load(args[1])
+	next, err := folder.Load(args[1])
 	if err != nil {
 		return usage(err)
 	}
-	run := result.Compare(base, next, f.tolerance)
-	run.Version = version()
-	if f.output.dir != "" {
+	run := compare.Runs(base, next, f.tolerance)
+	f.output.label(cmd)
+	if f.output.folder.Dir != "" {
 		if err := f.output.open(cmd, run.Target); err != nil {
 			return err
 		}
-		if err := f.output.save(run); err != nil {
-			return err
-		}
 	}
+	run, err = f.output.folder.Finish(cmd.Context(), run)
+	if err != nil {
+		return err
+	}
+
 	if err := f.print.print(cmd, run); err != nil {
 		return err
 	}

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/chaos"
 	"fptload/internal/base/secret"
 	"fptload/internal/console/adapter"
 	"fptload/internal/console/browser"
+	"fptload/internal/job/resilience/injection"
 	"fptload/internal/target/stack"
 	"fptload/internal/wire/client"
 )
@@ -48,7 +48,7 @@ func (f *consoleFlags) add(cmd *cobra.Command) {
 }
 
 // apply fills in the console. Call it after the agent and the stack.
-func (f *consoleFlags) apply(cmd *cobra.Command, opts *chaos.Options) (err error) {
+func (f *consoleFlags) apply(cmd *cobra.Command, opts *injection.Options) (err error) {
 	if err := f.validate(cmd, opts); err != nil {
 		return usage(err)
 	}
@@ -58,11 +58,11 @@ func (f *consoleFlags) apply(cmd *cobra.Command, opts *chaos.Options) (err error
 		return usage(err)
 	}
 	for name, value := range f.image.Env {
-		opts.Agent.Masker.Add(secret.InPassed(name, value)...)
+		opts.Agent.Client.Masker.Add(secret.InPassed(name, value)...)
 	}
-	opts.Agent.Masker.Add(secret.InText(f.args)...)
-	opts.Stack.Images.Console = f.image
-	opts.Containers = opts.Containers || f.image.Image != ""
+	opts.Agent.Client.Masker.Add(secret.InText(f.args)...)
+	opts.Agent.Stack.Images.Console = f.image
+	opts.Agent.Containers = opts.Agent.Containers || f.image.Image != ""
 	opts.Console.URLs = f.urls
 	opts.Console.Calls = f.calls
 
@@ -70,12 +70,13 @@ func (f *consoleFlags) apply(cmd *cobra.Command, opts *chaos.Options) (err error
 	if err != nil || !anyChanged(cmd, "adapter", "env") {
 		return err
 	}
-	config.Web = client.Config{URL: "http://127.0.0.1"} // a login is told the console's URL when that is known
+	// A login is told the console's URL when that is known. The console may log the tokens that it gives.
+	config.Web = client.Config{URL: "http://127.0.0.1", Masker: opts.Agent.Client.Masker}
 	opts.Console.Adapter, err = adapter.Load(cmd.Context(), config)
 	return cmp.Or(cmd.Context().Err(), usage(err))
 }
 
-func (f *consoleFlags) validate(cmd *cobra.Command, opts *chaos.Options) error {
+func (f *consoleFlags) validate(cmd *cobra.Command, opts *injection.Options) error {
 	if err := refuseEmpty(cmd, "console-image", "console-calls"); err != nil {
 		return err
 	}
@@ -92,11 +93,11 @@ func (f *consoleFlags) validate(cmd *cobra.Command, opts *chaos.Options) error {
 		return errors.New("--console-calls: give an IP address and a port, such as 127.0.0.1:9000")
 	case f.image.Image == "" && anyChanged(cmd, "console-port", "console-args", "console-env"):
 		return errors.New("--console-port, --console-args and --console-env describe a --console-image; give that too")
-	case f.image.Image != "" && (opts.Agent.URL != "" || opts.Command.Line != ""):
+	case f.image.Image != "" && (opts.Agent.Client.URL != "" || opts.Agent.Command.Line != ""):
 		return errors.New("--console-image calls an agent in a container; give --agent-image, or use the fake")
-	case f.image.Image != "" && cmd.Flags().Changed("containers") && !opts.Containers:
+	case f.image.Image != "" && cmd.Flags().Changed("containers") && !opts.Agent.Containers:
 		return errors.New("--console-image needs containers")
-	case len(f.urls) > 0 && opts.Containers:
+	case len(f.urls) > 0 && opts.Agent.Containers:
 		return errors.New("a --console is no part of a stack; give --console-image, or leave out --containers")
 	}
 	return nil

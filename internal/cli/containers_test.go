@@ -12,7 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 
@@ -67,7 +69,7 @@ func inContainers(t *testing.T, status int, args ...string) (run *result.Run, di
 	if left := ownedBy(t, cmd); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
-	run, _ = result.Load(dir) // a set-up that fails early leaves none
+	run, _ = folder.Load(dir) // a set-up that fails early leaves none
 	return run, dir, out
 }
 
@@ -76,7 +78,7 @@ func TestAShortNightPassesInContainers(t *testing.T) {
 	run, dir, out := inContainers(t, 0, "nightly", "console-crash", "agent-redeploy",
 		"nginx-buffering", "reset", "unreachable", "--soak=3s", "--soak-vus=5", "--seed=7")
 	if len(run.Parts) != 6 ||
-		slices.ContainsFunc(run.Checks, func(c result.Check) bool { return c.Status != result.Pass }) ||
+		slices.ContainsFunc(run.Checks, func(c record.Check) bool { return c.Status != record.Pass }) ||
 		!strings.Contains(out.Stdout, "seed 7") {
 		t.Errorf("%d parts:\n%s", len(run.Parts), out.Stdout)
 	}
@@ -134,7 +136,7 @@ func TestAnAgentThatForgetsFailsItsRedeploy(t *testing.T) {
 		image, "--agent-port=3000", "--agent-path=/fpt/", "-H", "X-Key: agreed-key")
 	var failed []string
 	for _, c := range run.Checks {
-		if c.Status == result.Fail {
+		if c.Status == record.Fail {
 			failed = append(failed, c.ID)
 		}
 	}
@@ -149,7 +151,7 @@ func TestAnImageCanHaveAFakeModel(t *testing.T) {
 		"--speed=10", "--behavior=cut-is-success")
 	run, _, out := inContainers(t, 99, "chaos", "model-errors", "model-cut", "stop", "--speed=10",
 		"--agent-image", image, "--fake-model")
-	if run.Part("model-errors").Result != result.Pass || run.Part("stop").Result != result.Pass ||
+	if run.Part("model-errors").Result != record.Pass || run.Part("stop").Result != record.Pass ||
 		!strings.Contains(out.Stdout, "half an answer") {
 		t.Error(out.Stdout)
 	}
@@ -167,7 +169,7 @@ func TestOurOwnFailuresExitOneAndBlameNobody(t *testing.T) {
 	} {
 		run, _, out := inContainers(t, 1, append([]string{"chaos", "latency"}, args...)...)
 		if !strings.Contains(out.Stderr, want) || strings.Count(out.Stderr, "fptload: latency") > 1 ||
-			strings.Contains(out.Stderr, secret) || run != nil && run.Result != result.Unknown {
+			strings.Contains(out.Stderr, secret) || run != nil && run.Result != record.Unknown {
 			t.Errorf("want %q in:\n%s", want, out.Stderr)
 		}
 	}

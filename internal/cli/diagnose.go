@@ -9,9 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"fptload/internal/job/diagnose"
-	"fptload/internal/result"
 	"fptload/internal/run/report"
-	"fptload/internal/traffic/engine"
+	"fptload/internal/run/result"
 )
 
 type diagnoseFlags struct {
@@ -68,7 +67,7 @@ func (f *diagnoseFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	j.Folder = &f.output.dir
+	j.Folder = &f.output.folder.Dir
 	return f.output.execute(cmd, j, func(t *report.Terminal, run *result.Run) {
 		for line := range strings.SplitSeq(strings.TrimSuffix(j.Diagnosis.Text(), "\n"), "\n") {
 			t.Line(line)
@@ -125,9 +124,6 @@ func (f *diagnoseFlags) prepare(cmd *cobra.Command, args []string) (*diagnose.Jo
 		f.options.Input = args[0]
 	}
 	f.options.OnProbe = func(name string) { fmt.Fprintln(cmd.ErrOrStderr(), "probe  ", name) }
-	config := engine.Config{Command: cmd.Name(), Budget: f.output.newBudget(f.maxTurns)}
-	config.Repeat = repeatCommand(cmd, f.agent.masker)
-	config.Tags = f.output.tags.all
-	config.Observers = []engine.Observer{&f.output.journal}
+	config := f.output.engineConfig(cmd, agent, f.maxTurns)
 	return diagnose.Prepare(cmd.Context(), agent, config, f.options)
 }

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 	"fptload/internal/wire/contract"
 )

@@ -9,7 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
 	"fptload/internal/testkit"
 )
 
@@ -51,11 +52,11 @@ func TestTagsTracesAndBadAnswersReachTheRunFolder(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "run")
 	got := testkit.Run(t, "run", "--url", agent.url, "--iterations", "4", "--out", dir, "--trace",
 		"--tag", "commit=3f2a", "--threshold", "agent_turns{commit:3f2a}: count==4", "--bad-answer", "(?i)xin lỗi")
-	run, err := result.Load(dir)
+	run, err := folder.Load(dir)
 	if err != nil || got.Status != exitFail {
 		t.Fatalf("%v, %+v", err, got)
 	}
-	if run.Settings.Tags["commit"] != "3f2a" || run.Checks[0].Status != result.Pass || run.Turns.Good != 2 {
+	if run.Settings.Tags["commit"] != "3f2a" || run.Checks[0].Status != record.Pass || run.Turns.Good != 2 {
 		t.Errorf("tags %v, checks %+v, turns %+v", run.Settings.Tags, run.Checks, run.Turns)
 	}
 	id := regexp.MustCompile(`^00-([0-9a-f]{32})-[0-9a-f]{16}-01$`).FindStringSubmatch(parent(2))

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"fptload/internal/job"
+	"fptload/internal/base/input"
 
 	"github.com/spf13/cobra"
 )
@@ -35,7 +35,7 @@ func (e *exitError) Unwrap() error { return e.err }
 
 // usage marks err, if there is one, as bad usage or input. Any unmarked error
 // that a command returns is our own failure.
-func usage(err error) error { return job.BadInput(err) }
+func usage(err error) error { return input.Bad(err) }
 
 // exit ends a command that has already printed its result.
 func exit(status int) error {
@@ -60,7 +60,7 @@ func markOwnFailures(cmd *cobra.Command) {
 		if _, marked := errors.AsType[*exitError](err); marked || err == nil {
 			return err
 		}
-		if _, bad := errors.AsType[job.InputError](err); bad {
+		if _, bad := errors.AsType[input.Mistake](err); bad {
 			return &exitError{exitUsage, err}
 		}
 		if cmd.Context().Err() != nil {

@@ -6,9 +6,11 @@ import (
 	"net"
 	"time"
 
+	"fptload/chaos/fault"
+	"fptload/chaos/proxy"
+
 	"github.com/spf13/cobra"
 
-	"fptload/chaos"
 	"fptload/internal/base/plain"
 	"fptload/internal/wire/client"
 )
@@ -58,7 +60,7 @@ share=30% (of the requests), first=N (only so many) and path=/runs.`,
 func (f *fakeProxyFlags) run(cmd *cobra.Command) error {
 	ctx := cmd.Context()
 	if f.list {
-		_, err := fmt.Fprint(cmd.OutOrStdout(), chaos.Faults())
+		_, err := fmt.Fprint(cmd.OutOrStdout(), fault.Help())
 		return err
 	}
 	config, err := f.config(cmd)
@@ -70,11 +72,11 @@ func (f *fakeProxyFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	config.Listener = ln.(*net.TCPListener)
-	proxy, err := chaos.StartProxy(config, f.faults...)
+	running, err := proxy.Start(config, f.faults...)
 	if err != nil {
 		return usage(fmt.Errorf("--fault: %w", err))
 	}
-	defer proxy.Close()
+	defer running.Close()
 	var control net.Listener
 	if f.control != "" {
 		control, err = listen(ctx, "--control", f.control)
@@ -82,7 +84,7 @@ func (f *fakeProxyFlags) run(cmd *cobra.Command) error {
 			return err
 		}
 	}
-	fmt.Fprintln(cmd.OutOrStdout(), proxy.URL())
+	fmt.Fprintln(cmd.OutOrStdout(), running.URL())
 	fmt.Fprintf(cmd.ErrOrStderr(), "passing requests to %s, with %d faults (seed %d)\n",
 		plain.Line(config.Upstream.Host), len(f.faults), config.Seed)
 	if control == nil {
@@ -90,10 +92,10 @@ func (f *fakeProxyFlags) run(cmd *cobra.Command) error {
 		return nil
 	}
 	printBaseURL(cmd, "http", control.Addr())
-	return serve(ctx, control, proxy.Control(), time.Second)
+	return serve(ctx, control, running.Control(), time.Second)
 }
 
-func (f *fakeProxyFlags) config(cmd *cobra.Command) (config chaos.ProxyConfig, err error) {
+func (f *fakeProxyFlags) config(cmd *cobra.Command) (config proxy.Config, err error) {
 	raw, err := f.upstream.baseURL(cmd)
 	if err != nil {
 		return config, err

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 
@@ -40,5 +41,5 @@ func wantUsageError(t *testing.T, want string, args ...string) {
 
 // hasUnknownCheck reports whether run has a check of this id, whose status is unknown.
 func hasUnknownCheck(run *result.Run, id string) bool {
-	return slices.ContainsFunc(checksWith(run, result.Unknown), func(c result.Check) bool { return c.ID == id })
+	return slices.ContainsFunc(checksWith(run, record.Unknown), func(c record.Check) bool { return c.ID == id })
 }

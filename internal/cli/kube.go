@@ -11,7 +11,7 @@ import (
 
 	"fptload/internal/base/plain"
 	"fptload/internal/job/kube"
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 type kubeFlags struct {
@@ -37,7 +37,7 @@ them from a Secret. The verdict comes from fptload merge, not from the Job.`,
 	}
 	flags := pflag.NewFlagSet("job", pflag.ContinueOnError)
 	f.jobFlags = flags
-	flags.Var(countValue(&f.job.Shards, result.MaxShards), "shards", "how many pods share the load")
+	flags.Var(countValue(&f.job.Shards, record.MaxShards), "shards", "how many pods share the load")
 	flags.StringVar(&f.job.Image, "image", "",
 		"the `reference` of an image whose entry point is fptload; fptload fake image makes one")
 	flags.Var(choiceValue(&f.job.Architecture, "amd64", "arm64"), "arch",

@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"fptload/internal/result"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 

@@ -9,7 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/target"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/traffic/engine"
 )
@@ -33,20 +34,16 @@ func (f *loadFlags) add(cmd *cobra.Command) {
 	f.metrics.add(cmd)
 }
 
-// engineConfig is a run's configuration, except its client. It also starts the metrics server,
+// engineConfig is a load's configuration, except its client. It also starts the metrics server,
 // so call it once, before any traffic.
-func (f *loadFlags) engineConfig(cmd *cobra.Command, agent *agentFlags, output *outputFlags) (engine.Config, error) {
+func (f *loadFlags) engineConfig(cmd *cobra.Command, agent target.Spec, output *outputFlags) (engine.Config, error) {
 	err := f.metrics.start(cmd)
-	return engine.Config{
-		Command:   cmd.Name(),
-		Seed:      seedOrNew(cmd, f.seed),
-		Budget:    output.newBudget(f.maxTurns),
-		Tags:      output.tags.all,
-		Repeat:    repeatCommand(cmd, agent.masker),
-		Options:   comparableOptions(cmd),
-		Observers: append(f.metrics.observers(), &output.journal),
-		OnRun:     output.progress.follow,
-	}, err
+	config := output.engineConfig(cmd, agent, f.maxTurns)
+	config.Seed = seedOrNew(cmd, f.seed)
+	config.Options = comparableOptions(cmd)
+	config.Observers = append(config.Observers, f.metrics.observers()...)
+	config.OnRun = output.progress.follow
+	return config, err
 }
 
 // seedOrNew is the value of --seed, or a random one that is short enough to type.
@@ -78,9 +75,9 @@ func thresholdFlag(cmd *cobra.Command, to *[]string) {
 		"a `goal` such as 'agent_ttfb: p(95)<500', with times in ms; repeatable")
 }
 
-func parseThresholds(texts []string) (thresholds []result.Threshold, err error) {
+func parseThresholds(texts []string) (thresholds []record.Threshold, err error) {
 	for _, text := range texts {
-		threshold, err := result.ParseThreshold(text)
+		threshold, err := record.ParseThreshold(text)
 		if err != nil {
 			return nil, usage(fmt.Errorf("--threshold %w", err))
 		}

@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 
@@ -17,7 +19,7 @@ import (
 func awaitSaved(t *testing.T, dir string) *result.Run {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		if run, err := result.Load(dir); err == nil && run.Turns.Good > 0 {
+		if run, err := folder.Load(dir); err == nil && run.Turns.Good > 0 {
 			return run
 		}
 	}
@@ -52,7 +54,7 @@ func TestARunSurvivesItsTerminalAndAKill(t *testing.T) {
 
 			run := awaitSaved(t, dir)
 			killed := signal == syscall.SIGKILL
-			if run.Result != result.Unknown || run.Partial != killed || run.Interrupted == killed {
+			if run.Result != record.Unknown || run.Partial != killed || run.Interrupted == killed {
 				t.Errorf("partial: %v, interrupted: %v, %+v", run.Partial, run.Interrupted, run.Checks)
 			}
 			if out := testkit.Run(t, "report", dir); out.Status != 0 {

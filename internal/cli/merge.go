@@ -3,8 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"fptload/internal/result"
+	"fptload/internal/run/merge"
 	"fptload/internal/run/report"
+	"fptload/internal/run/result"
 )
 
 type mergeFlags struct {
@@ -36,7 +37,7 @@ func (f *mergeFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	run, err := untilInterrupted(cmd.Context(), func() (*result.Run, error) {
-		run, err := result.Merge(args, cmd.InOrStdin(), thresholds)
+		run, err := merge.Runs(args, cmd.InOrStdin(), thresholds)
 		return run, usage(err)
 	})
 	if err != nil {

@@ -11,7 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 
@@ -23,8 +25,8 @@ func mergeLog(t *testing.T, log string) testkit.Result {
 
 // passesButForOverlap reports whether every check passed, except that the shards did not run at the same time.
 func passesButForOverlap(run *result.Run) bool {
-	return !slices.ContainsFunc(run.Checks, func(c result.Check) bool {
-		return c.Status != result.Pass && c.ID != "shards-together"
+	return !slices.ContainsFunc(run.Checks, func(c record.Check) bool {
+		return c.Status != record.Pass && c.ID != "shards-together"
 	})
 }
 
@@ -36,7 +38,7 @@ func TestShardsSendWhatOneRunWould(t *testing.T) {
 	for i := range 20 {
 		want = append(want, fmt.Sprintf("câu %02d", i))
 	}
-	if err := result.WriteFile(prompts, []byte(strings.Join(want, "\n"))); err != nil {
+	if err := folder.WriteFile(prompts, []byte(strings.Join(want, "\n"))); err != nil {
 		t.Fatal(err)
 	}
 	for _, plan := range []string{
@@ -71,7 +73,7 @@ func TestShardsSendWhatOneRunWould(t *testing.T) {
 			t.Errorf("%s: %d runIds and %d threadIds for %q", plan, len(runs), len(threads), inputs)
 		}
 		if got.Status != exitUnknown || !passesButForOverlap(whole) || whole.Turns.Good != 20 ||
-			whole.Metrics[result.TTFB].Samples != 20 || strings.Contains(fmt.Sprint(whole.Warnings), "differ") {
+			whole.Metrics[record.TTFB].Samples != 20 || strings.Contains(fmt.Sprint(whole.Warnings), "differ") {
 			t.Errorf("%s: status %d, %+v, %+v, %q", plan, got.Status, whole.Turns, whole.Checks, whole.Warnings)
 		}
 	}

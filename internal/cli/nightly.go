@@ -1,16 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/check"
-	"fptload/internal/result"
-	"fptload/internal/suite"
+	"fptload/internal/job/resilience"
+	"fptload/internal/job/resilience/checklist"
+	"fptload/internal/run/folder"
 	"fptload/internal/traffic/engine"
 )
 
@@ -25,7 +24,7 @@ type nightlyFlags struct {
 	chaosFlags
 	soak     engine.Plan
 	baseline string
-	check    check.Options
+	check    checklist.Options
 }
 
 func newNightlyCommand() *cobra.Command {
@@ -51,7 +50,7 @@ containers; --speed then defaults to 10, and --soak-vus to 100.`,
   fptload nightly`,
 		RunE: f.run,
 	}
-	f.check = check.Defaults()
+	f.check = checklist.Defaults()
 	addChecklistFlags(cmd, &f.check)
 	f.stack.containers = true
 	f.addSharedFlags(cmd)
@@ -74,9 +73,9 @@ func (f *nightlyFlags) run(cmd *cobra.Command, args []string) (err error) {
 			f.soak.VUs = nightlyFakeVUs
 		}
 	}
-	config := suite.Config{Soak: &f.soak}
+	config := resilience.Config{Soak: &f.soak}
 	if given("baseline") {
-		config.Baseline, err = result.Load(f.baseline)
+		config.Baseline, err = folder.Load(f.baseline)
 		if err != nil {
 			return usage(fmt.Errorf("--baseline: %w", err))
 		}
@@ -84,7 +83,7 @@ func (f *nightlyFlags) run(cmd *cobra.Command, args []string) (err error) {
 	f.all = len(args) == 0
 	config.WholeNight = f.all
 	if f.all {
-		if err := cmp.Or(refuseEmptyPrompts(cmd), usage(f.check.Validate())); err != nil {
+		if err := refuseEmptyPrompts(cmd); err != nil {
 			return err
 		}
 		f.checklist = &f.check

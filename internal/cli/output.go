@@ -5,26 +5,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"path/filepath"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"fptload/internal/base/plain"
 	"fptload/internal/job"
-	"fptload/internal/journal"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/run/report"
+	"fptload/internal/run/result"
+	"fptload/internal/target"
 	"fptload/internal/traffic/budget"
+	"fptload/internal/traffic/engine"
 )
 
 // outputFlags are the flags of every command that leaves a run folder.
 type outputFlags struct {
-	dir      string
+	folder   job.Output
 	json     bool
 	exitZero bool
 	tags     tagsFlag
@@ -32,8 +31,6 @@ type outputFlags struct {
 	// refusal is why the plan of a dry run would not be allowed to run.
 	refusal  error
 	progress progress
-	// journal must be among the observers of the command's engines.
-	journal journal.Journal
 }
 
 // add adds the flags of a command that sends load.
@@ -50,17 +47,23 @@ func (o *outputFlags) add(cmd *cobra.Command) {
 // addFolder adds the flags of a command that only writes a run folder.
 func (o *outputFlags) addFolder(cmd *cobra.Command) {
 	o.tags.add(cmd)
-	cmd.Flags().StringVar(&o.dir, "out", "", "the run `folder` (default: a new one in results/)")
+	cmd.Flags().StringVar(&o.folder.Dir, "out", "", "the run `folder` (default: a new one in results/)")
 	cmd.Flags().BoolVar(&o.json, "json", false, "print summary.json in place of the summary")
 }
 
-// newBudget is the budget for --max-turns.
-func (o *outputFlags) newBudget(maxTurns int64) *budget.Budget {
-	b := budget.New(maxTurns)
+// engineConfig is what the engines of every command with a run folder need.
+func (o *outputFlags) engineConfig(cmd *cobra.Command, agent target.Spec, maxTurns int64) engine.Config {
+	limit := budget.New(maxTurns)
 	if o.dryRun {
-		b.Preview(func(refusal error) { o.refusal = refusal })
+		limit.Preview(func(refusal error) { o.refusal = refusal })
 	}
-	return b
+	o.folder.Journal.Masker = agent.Client.Masker
+	return engine.Config{
+		Budget:    limit,
+		Tags:      o.tags.all,
+		Repeat:    repeatCommand(cmd, agent.Client.Masker),
+		Observers: []engine.Observer{&o.folder.Journal},
+	}
 }
 
 // execute opens the run folder, says what the job will do, runs it, and saves and prints its result.
@@ -74,14 +77,14 @@ func (o *outputFlags) execute(cmd *cobra.Command, j job.Job, show func(*report.T
 		return err
 	}
 	announce(terminal(cmd.ErrOrStderr()), d)
-	stopProgress := o.progress.show(cmd, j, d.Cost, o.journal.Ended)
+	stopProgress := o.progress.show(cmd, j, d.Cost, o.folder.Journal.Ended)
 	run, failure := j.Run(cmd.Context())
 	stopProgress()
 	if failure == nil {
 		return o.finish(cmd, run, show)
 	}
 	if run == nil {
-		o.journal.Abandon()
+		o.folder.Journal.Abandon()
 		return failure
 	}
 	_ = o.finish(cmd, run, func(*report.Terminal, *result.Run) {}) // the failure is the one message
@@ -128,35 +131,25 @@ func (o *outputFlags) printDryRun(cmd *cobra.Command, d job.Description) error {
 	return err
 }
 
-// open makes the run folder, whose path is then in o.dir. Call it after
-// everything else is checked, and before any traffic.
-func (o *outputFlags) open(cmd *cobra.Command, target string) (err error) {
-	if o.dir == "" {
-		o.dir, err = result.NewFolder(filepath.Join("results", time.Now().Format("20060102-150405-")+cmd.Name()))
-	}
-	if err == nil {
-		empty := result.NewRun(cmd.Name(), target)
-		empty.Version = version()
-		empty.Settings.Tags = o.tags.all
-		err = o.journal.Open(o.dir, empty)
-	}
-	if err != nil {
-		return usage(fmt.Errorf("--out: %w", err))
-	}
-	return nil
+// open makes the run folder.
+func (o *outputFlags) open(cmd *cobra.Command, target string) error {
+	o.label(cmd)
+	return o.folder.Open(target)
 }
 
-// finish saves a concluded run, prints it (with show, unless --json), and gives the command's exit.
+func (o *outputFlags) label(cmd *cobra.Command) {
+	o.folder.Command = cmd.Name()
+	o.folder.Version = version()
+	o.folder.Tags = o.tags.all
+}
+
+// finish decides and saves a run, prints it (with show, unless --json), and gives the command's exit.
 // The run is printed even if it cannot be saved.
 func (o *outputFlags) finish(cmd *cobra.Command, run *result.Run, show func(*report.Terminal, *result.Run)) error {
-	if cmd.Context().Err() != nil {
-		run.Interrupted = true
-		run.Conclude(run.Checks)
-	}
-	saveErr := o.save(run)
+	run, saveErr := o.folder.Finish(cmd.Context(), run)
 	tellSaved := func() {
 		if saveErr == nil {
-			fmt.Fprintf(cmd.ErrOrStderr(), "saved   %s\n", plain.Line(o.dir))
+			fmt.Fprintf(cmd.ErrOrStderr(), "saved   %s\n", plain.Line(o.folder.Dir))
 		}
 	}
 	var printErr error
@@ -180,22 +173,6 @@ func (o *outputFlags) finish(cmd *cobra.Command, run *result.Run, show func(*rep
 	return exitFor(run.Result)
 }
 
-// save writes the run folder with its reports. A report that cannot be drawn costs no measurement.
-func (o *outputFlags) save(run *result.Run) error {
-	o.journal.Close(run)
-	run.Version = version()
-	tags := result.Tags{}
-	maps.Copy(tags, run.Settings.Tags) // a merge has those of its runs
-	maps.Copy(tags, o.tags.all)
-	run.Settings.Tags = tags
-	files, drawErr := report.Files(run)
-	maps.Copy(run.Files, files)
-	if err := errors.Join(run.Save(o.dir), drawErr); err != nil {
-		return fmt.Errorf("the run could not be saved: %w", err)
-	}
-	return nil
-}
-
 func printSummary(w io.Writer, run *result.Run) error {
 	summary, err := run.Summary()
 	if err == nil {
@@ -208,11 +185,11 @@ func printSummary(w io.Writer, run *result.Run) error {
 }
 
 // exitFor is the exit of a command whose result is status.
-func exitFor(status result.Status) error {
+func exitFor(status record.Status) error {
 	switch status {
-	case result.Pass:
+	case record.Pass:
 		return nil
-	case result.Fail:
+	case record.Fail:
 		return exit(exitFail)
 	}
 	return exit(exitUnknown)

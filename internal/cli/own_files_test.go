@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/run/folder"
 	"fptload/internal/testkit"
 )
 
@@ -49,7 +49,7 @@ func TestNoOutputOverwritesWhatIsNotItsOwn(t *testing.T) {
 		judged(t, 0, "run", path, "--url", url, "-e", "TO="+usual)
 	}
 
-	if _, err := result.Load(saved); err != nil {
+	if _, err := folder.Load(saved); err != nil {
 		t.Error(err)
 	}
 	for file, want := range map[string]string{theirs: "of the unit tests", prompts: "Chào", path: script} {
@@ -81,7 +81,7 @@ func TestAReaderThatLeavesAPipeHangsNothing(t *testing.T) {
 func TestSavesDuringARunLeaveAFileWatcherAlone(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "run")
-	summary := filepath.Join(dir, result.SummaryFile)
+	summary := filepath.Join(dir, folder.SummaryFile)
 	// The agent starts only if the file is already there.
 	command := "test -s " + summary + " && " + agentCommand(t, "")
 	cmd := testkit.Command(t, append([]string{"run", "--agent-cmd", command, "-d", "2m", "--out", dir}, quickModel...)...)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/load"
 	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/executor"
 )
 
 // conversationFlags adds the flags that say how the users of a plan talk.
@@ -64,8 +64,8 @@ func (v stagesValue) Set(text string) error {
 		if err != nil || usersErr != nil || users < 0 || users > engine.MostUsers {
 			return fmt.Errorf("give a duration and from 0 to %d users, such as 30s:10", engine.MostUsers)
 		}
-		v.plan.Stages = append(v.plan.Stages, load.Stage{Duration: duration, Target: float64(users)})
-		if (load.Curve{Stages: v.plan.Stages}).Duration() > maxDuration {
+		v.plan.Stages = append(v.plan.Stages, executor.Stage{Duration: duration, Target: float64(users)})
+		if (executor.Curve{Stages: v.plan.Stages}).Duration() > maxDuration {
 			return errors.New("give stages that last up to a year in all")
 		}
 	}

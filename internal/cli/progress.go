@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"fptload/internal/base/clock"
 	"fptload/internal/base/plain"
 	"fptload/internal/job"
-	"fptload/internal/load"
 	"fptload/internal/traffic/engine"
 )
 
@@ -59,7 +59,7 @@ func (p *progress) show(cmd *cobra.Command, j job.Job, cost job.Cost, ended func
 	done := make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
-		for pause := first; load.Sleep(done, pause); pause = every {
+		for pause := first; clock.Sleep(done, pause); pause = every {
 			line := p.line(j, cost, time.Since(began), ended())
 			if live {
 				p.draw(stderr, line)

@@ -9,8 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/run/folder"
 	"fptload/internal/run/report"
+	"fptload/internal/run/result"
 )
 
 // printFlags choose how a command that sends nothing prints a run.
@@ -57,7 +58,7 @@ and each check's history. It then exits 99 if a figure is creeping, and otherwis
 			if out != "" {
 				return usage(errors.New("--out is for the trend of several runs; one run is drawn in its own folder"))
 			}
-			run, err := result.Load(args[0])
+			run, err := folder.Load(args[0])
 			if err != nil {
 				return usage(err)
 			}
@@ -77,13 +78,13 @@ and each check's history. It then exits 99 if a figure is creeping, and otherwis
 func redraw(cmd *cobra.Command, run *result.Run, dir string) error {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		// Beside a file with any other name, the reports may belong to another run.
-		if filepath.Base(dir) != result.SummaryFile {
-			return usage(fmt.Errorf("%s: to draw it, put it in a folder of its own as %s", dir, result.SummaryFile))
+		if filepath.Base(dir) != folder.SummaryFile {
+			return usage(fmt.Errorf("%s: to draw it, put it in a folder of its own as %s", dir, folder.SummaryFile))
 		}
 		dir = filepath.Dir(dir)
 	}
 	files, err := report.Files(run)
-	err = errors.Join(err, result.SaveFiles(dir, files))
+	err = errors.Join(err, folder.SaveFiles(dir, files))
 	if err == nil {
 		fmt.Fprintf(cmd.ErrOrStderr(), "drew    %s\n", plain.Line(filepath.Join(dir, report.HTMLFile)))
 	}

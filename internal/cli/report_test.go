@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/run/folder"
 	"fptload/internal/testkit"
 )
 
@@ -72,10 +72,10 @@ func TestReportDrawsWhatTheRunDrew(t *testing.T) {
 func TestWhatIsNoWholeRunExits2ByName(t *testing.T) {
 	t.Parallel()
 	sound := savedRun(t)
-	summary := runFile(t, sound, result.SummaryFile)
+	summary := runFile(t, sound, folder.SummaryFile)
 	holding := func(text string) string {
 		dir := t.TempDir()
-		if err := result.WriteFile(filepath.Join(dir, result.SummaryFile), []byte(text)); err != nil {
+		if err := folder.WriteFile(filepath.Join(dir, folder.SummaryFile), []byte(text)); err != nil {
 			t.Fatal(err)
 		}
 		return dir
@@ -99,11 +99,11 @@ func TestARunIsNeverOverwritten(t *testing.T) {
 	t.Parallel()
 	dir := savedRun(t)
 	s := startStub(t, answerOK)
-	before := runFile(t, dir, result.SummaryFile)
+	before := runFile(t, dir, folder.SummaryFile)
 	for _, args := range [][]string{{"run", "--url", s.url}, {"merge", dir}, {"compare", dir, dir}} {
 		got := testkit.Run(t, append(args, "--out", dir)...)
 		if got.Status != 2 || !strings.Contains(got.Stderr, "never overwritten") ||
-			runFile(t, dir, result.SummaryFile) != before || len(s.seen()) > 0 {
+			runFile(t, dir, folder.SummaryFile) != before || len(s.seen()) > 0 {
 			t.Errorf("%v: %+v", args, got)
 		}
 	}

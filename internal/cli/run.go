@@ -12,8 +12,8 @@ import (
 
 	"fptload/internal/base/plain"
 	"fptload/internal/job/workload"
-	"fptload/internal/result"
 	"fptload/internal/run/report"
+	"fptload/internal/run/result"
 	"fptload/internal/traffic/engine"
 )
 
@@ -92,12 +92,12 @@ func (f *runFlags) config(cmd *cobra.Command, args []string) (config workload.Co
 	if err != nil {
 		return config, err
 	}
-	f.script.masker = f.agent.masker
+	f.script.masker = config.Target.Client.Masker
 	config.Workload, err = f.script.workload(cmd, args, f.plan, f.thresholds)
 	if err != nil {
 		return config, err
 	}
-	config.Engine, err = f.load.engineConfig(cmd, &f.agent, &f.output)
+	config.Engine, err = f.load.engineConfig(cmd, config.Target, &f.output)
 	config.Engine.Warmup = f.warmup
 	config.Engine.Record = !f.noRecord
 	f.shard.apply(cmd, &config.Engine)
@@ -145,7 +145,7 @@ var lackedOutputs = []string{
 }
 
 func (outValue) Type() string     { return "string" }
-func (v outValue) String() string { return v.flags.output.dir }
+func (v outValue) String() string { return v.flags.output.folder.Dir }
 
 func (v outValue) Set(text string) error {
 	kind, file, isOutput := strings.Cut(text, "=")
@@ -157,7 +157,7 @@ func (v outValue) Set(text string) error {
 	case isOutput && slices.Contains(lackedOutputs, kind):
 		return errors.New("of k6's outputs there is only json=FILE; for a folder of that name, start it with ./")
 	default:
-		v.flags.output.dir = text
+		v.flags.output.folder.Dir = text
 	}
 	return nil
 }

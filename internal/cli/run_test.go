@@ -15,7 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 	"fptload/internal/wire/contract"
 )
@@ -129,7 +131,7 @@ func TestRunKeepsItsPaceWhileTheServerFreezes(t *testing.T) {
 		}
 	})
 	run, _ := loadRun(t, 0, "--url", s.url, "--rate", "30", "--duration", "1s")
-	if wait := run.Metrics[result.Wait]; run.Turns.Good != 30 || wait.Max < 29*1000/30 {
+	if wait := run.Metrics[record.Wait]; run.Turns.Good != 30 || wait.Max < 29*1000/30 {
 		t.Errorf("%+v; the longest wait is %v", run.Turns, wait.Max)
 	}
 }
@@ -171,8 +173,8 @@ func TestRunSavesOnCtrlC(t *testing.T) {
 	}
 	_ = cmd.Process.Signal(os.Interrupt)
 	_ = cmd.Wait()
-	run, err := result.Load(filepath.Join(cmd.Dir, "out"))
-	if err != nil || cmd.ProcessState.ExitCode() != 130 || run.Turns.Good != 5 || run.Result != result.Unknown {
+	run, err := folder.Load(filepath.Join(cmd.Dir, "out"))
+	if err != nil || cmd.ProcessState.ExitCode() != 130 || run.Turns.Good != 5 || run.Result != record.Unknown {
 		t.Fatalf("%v, %v, %+v", cmd.ProcessState, err, run)
 	}
 	if !hasUnknownCheck(run, "interrupted") {
@@ -264,7 +266,7 @@ func TestRunLeavesTheWarmupOut(t *testing.T) {
 	t.Parallel()
 	s := startStub(t, answerOK)
 	run, _ := loadRun(t, 0, "--url", s.url, "--rate", "20", "--warmup", "250ms", "--duration", "500ms")
-	if run.Turns.Warmup != 5 || run.Turns.Started != 10 || run.Metrics[result.TTFB].Samples != 10 ||
+	if run.Turns.Warmup != 5 || run.Turns.Started != 10 || run.Metrics[record.TTFB].Samples != 10 ||
 		len(s.seen()) != 15 {
 		t.Errorf("%+v", run.Turns)
 	}

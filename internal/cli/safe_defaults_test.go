@@ -16,16 +16,18 @@ import (
 	"time"
 
 	"fptload/fakes/model"
-	"fptload/internal/result"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 	"fptload/internal/wire/contract"
 )
 
 // modelAgent is an agent of the user's, beside a fake model that it may or may not use.
 type modelAgent struct {
-	flags []string
-	model string
-	turns atomic.Int64
+	flags     []string
+	model     string
+	turns     atomic.Int64
+	stopModel func()
 }
 
 // modelReply is the model's text, or the tool that it called. Both are empty after an error.
@@ -43,7 +45,7 @@ func startModelAgent(t *testing.T, config model.Config, answer func(a *modelAgen
 	t.Cleanup(modelServer.Close)
 	t.Cleanup(func() { fake.Close() })
 
-	a := &modelAgent{model: modelServer.URL}
+	a := &modelAgent{model: modelServer.URL, stopModel: modelServer.Close}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet {
 			fmt.Fprint(w, `{"status":"ok","protocolVersions":["1"]}`)
@@ -105,7 +107,7 @@ func judged(t *testing.T, status int, args ...string) (run *result.Run, dir stri
 	t.Helper()
 	dir = filepath.Join(t.TempDir(), "run")
 	got := testkit.Run(t, append(slices.Clone(args), "--out", dir)...)
-	run, err := result.Load(dir)
+	run, err := folder.Load(dir)
 	if err != nil || got.Status != status {
 		t.Fatalf("status %d, want %d; %v\n%s%.3000s", got.Status, status, err, got.Stderr, got.Stdout)
 	}

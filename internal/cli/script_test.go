@@ -8,7 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
 	"fptload/internal/testkit"
 	"fptload/internal/wire/contract"
 )
@@ -50,7 +51,7 @@ func TestScriptAndFlagsMeasureAlike(t *testing.T) {
 	flags, _ := loadRun(t, 0, load...)
 	script, _ := loadRun(t, 0, append(load, tempFile(t, "s.js", oneTurnScript))...)
 	for name, m := range flags.Metrics {
-		if name == result.Connect || name == result.Gap || name == result.MaxGap {
+		if name == record.Connect || name == record.Gap || name == record.MaxGap {
 			continue // their number of samples depends on timing
 		}
 		other := script.Metrics[name]
@@ -125,7 +126,7 @@ export const handleSummary = (data) => ({
 	cmd := testkit.Command(t, "run", path, "--url", startStub(t, answerOK).url, "--out", "out")
 	got := testkit.Wait(t, cmd)
 	mine, _ := os.ReadFile(filepath.Join(cmd.Dir, "mine", "turns.txt"))
-	_, err := result.Load(filepath.Join(cmd.Dir, "out"))
+	_, err := folder.Load(filepath.Join(cmd.Dir, "out"))
 	if err != nil || got.Status != 99 || !strings.HasPrefix(got.Stdout, `fail\x1b[2J`) || string(mine) != "1" {
 		t.Errorf("%v, %+v, %q", err, got, mine)
 	}
@@ -157,7 +158,7 @@ export default function () { const chat = new Agent().conversation(); chat.send(
 		_ = cmd.Process.Signal(os.Interrupt)
 		rest, _ := io.ReadAll(stderr)
 		_ = cmd.Wait()
-		run, err := result.Load(filepath.Join(cmd.Dir, "out"))
+		run, err := folder.Load(filepath.Join(cmd.Dir, "out"))
 		if err != nil || cmd.ProcessState.ExitCode() != 130 || run.Turns.Good != 1 {
 			t.Errorf("%s: %v, %v\n%s", code, cmd.ProcessState, err, rest)
 		}

@@ -10,18 +10,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/traffic/engine"
 )
 
 // shardFlags make one run a part of a larger one.
 type shardFlags struct {
-	shard   result.Shard
+	shard   record.Shard
 	startAt time.Time
 }
 
 func (f *shardFlags) add(cmd *cobra.Command) {
-	shard := value[result.Shard]{to: &f.shard, kind: "I/N", parse: parseShard, format: formatShard}
+	shard := value[record.Shard]{to: &f.shard, kind: "I/N", parse: parseShard, format: formatShard}
 	cmd.Flags().Var(shard, "shard",
 		"run only the Ith of N equal parts of the plan, from 1; job/N takes I from a Kubernetes Indexed Job")
 }
@@ -40,7 +40,7 @@ func (f *shardFlags) apply(cmd *cobra.Command, config *engine.Config) {
 	}
 }
 
-func parseShard(text string) (s result.Shard, err error) {
+func parseShard(text string) (s record.Shard, err error) {
 	if count, inJob := strings.CutPrefix(text, "job/"); inJob {
 		index, err := strconv.Atoi(os.Getenv("JOB_COMPLETION_INDEX"))
 		if err != nil {
@@ -51,13 +51,13 @@ func parseShard(text string) (s result.Shard, err error) {
 	}
 	// The newline makes Sscanf refuse any text after N.
 	_, err = fmt.Sscanf(text+"\n", "%d/%d\n", &s.Index, &s.Count)
-	if err != nil || s.Index < 1 || s.Index > s.Count || s.Count > result.MaxShards {
-		return s, fmt.Errorf("give I/N with I from 1 to N and N up to %d, such as 2/3", result.MaxShards)
+	if err != nil || s.Index < 1 || s.Index > s.Count || s.Count > record.MaxShards {
+		return s, fmt.Errorf("give I/N with I from 1 to N and N up to %d, such as 2/3", record.MaxShards)
 	}
 	return s, nil
 }
 
-func formatShard(s result.Shard) string {
+func formatShard(s record.Shard) string {
 	if s.Count == 0 {
 		return ""
 	}

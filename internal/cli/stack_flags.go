@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/chaos"
 	"fptload/fakes/console"
 	"fptload/internal/base/input"
+	"fptload/internal/job/resilience/injection"
 	"fptload/internal/target"
 	"fptload/internal/target/stack"
 )
@@ -43,7 +43,7 @@ func (f *stackFlags) add(cmd *cobra.Command) {
 }
 
 // apply fills in the agent, its model and the stack.
-func (f *stackFlags) apply(cmd *cobra.Command, agentFlags *agentFlags, opts *chaos.Options) error {
+func (f *stackFlags) apply(cmd *cobra.Command, agentFlags *agentFlags, opts *injection.Options) error {
 	agent := &f.options.Images.Agent
 	spec := target.Spec{Image: agent.Image, Model: target.Model{Start: f.fakeModel}}
 	spec, err := agentFlags.completeTarget(cmd, spec)
@@ -53,17 +53,10 @@ func (f *stackFlags) apply(cmd *cobra.Command, agentFlags *agentFlags, opts *cha
 	if err := f.validate(cmd, spec); err != nil {
 		return usage(err)
 	}
-	agent.Path = spec.Command.Path
-	agent.Env = spec.Command.Env
-	f.options.ReadyTimeout = spec.Command.ReadyTimeout
-	f.containers = f.containers && spec.Kind() != target.Cmd
-	opts.Agent = spec.Client
-	opts.Command = spec.Command
-	opts.Model = spec.Model
-	opts.Warn = spec.Warn
-	opts.Containers = f.containers || agent.Image != ""
+	spec.Stack = f.options
+	spec.Containers = f.containers && spec.Kind() != target.Cmd || agent.Image != ""
+	opts.Agent = spec
 	opts.Bug = f.bug
-	opts.Stack = f.options
 	return nil
 }
 

@@ -16,7 +16,9 @@ import (
 	"time"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 
@@ -35,7 +37,7 @@ func runWithModel(t *testing.T, status int, args ...string) (run *result.Run, di
 	if got.Status != status {
 		t.Fatalf("want status %d, got %+v", status, got)
 	}
-	run, err := result.Load(dir)
+	run, err := folder.Load(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +49,7 @@ func TestARunFromACommand(t *testing.T) {
 	t.Setenv("DB_PASSWORD", "swordfish-42")
 	run, dir, stdout := runWithModel(t, 0, "run", "--vus=2", "--iterations=6", "--threshold=model_calls: max<=1",
 		"--agent-cmd", `echo "$OPENAI_API_KEY $DB_PASSWORD"; `+agentCommand(t, ""))
-	if out := run.Metrics[result.ModelTokensOut]; out.Samples != 6 || run.Metrics[result.Overhead].Samples != 6 {
+	if out := run.Metrics[record.ModelTokensOut]; out.Samples != 6 || run.Metrics[record.Overhead].Samples != 6 {
 		t.Errorf("%+v", out)
 	}
 	if !strings.Contains(stdout, "1 calls") || !strings.Contains(stdout, "the agent's own share") {

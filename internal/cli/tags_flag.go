@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 )
 
 // tagsFlag is --tag.
-type tagsFlag struct{ all result.Tags }
+type tagsFlag struct{ all record.Tags }
 
 func (f *tagsFlag) add(cmd *cobra.Command) {
 	cmd.Flags().Var(f, "tag", "a label for the run and its samples, such as commit=3f2a1c9; repeatable")
@@ -36,7 +36,7 @@ func (f *tagsFlag) Set(text string) error {
 	case len(text) > longestTag || len(f.all) == mostTags:
 		return fmt.Errorf("give up to %d tags of up to %d bytes", mostTags, longestTag)
 	case f.all == nil:
-		f.all = result.Tags{}
+		f.all = record.Tags{}
 	}
 	f.all[name] = value
 	return nil

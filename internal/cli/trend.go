@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
 	"fptload/internal/run/report"
 	"fptload/internal/run/trend"
 )
@@ -39,7 +40,7 @@ func (f *printFlags) printTrend(cmd *cobra.Command, paths []string, out string) 
 			return err
 		}
 	}
-	if t.Result == result.Fail {
+	if t.Result == record.Fail {
 		return exit(exitFail)
 	}
 	return nil
@@ -53,7 +54,7 @@ func drawTrend(cmd *cobra.Command, t *trend.Trend, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := result.WriteFile(path, page); err != nil {
+	if err := folder.WriteFile(path, page); err != nil {
 		return err
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "drew    %s\n", plain.Line(path))

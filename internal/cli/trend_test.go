@@ -9,7 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/testkit"
 	"fptload/internal/wire/contract"
 )
@@ -19,34 +22,35 @@ import (
 func saveNights(t *testing.T, dir string) (folders []string) {
 	t.Helper()
 	random := rand.New(rand.NewPCG(1, 2))
-	goal, _ := result.ParseThreshold(result.DefaultThreshold)
+	goal, _ := record.ParseThreshold(record.DefaultThreshold)
 	for night := range 30 {
 		started := time.Date(2030, 1, 1+night, 2, 0, 0, 0, time.UTC)
 		level := math.Pow(1.03, float64(max(night-15, 0))) * math.Exp(0.03*random.NormFloat64())
-		soak := result.NewRun("nightly", "an agent")
+		soak := result.New("nightly", "an agent")
 		soak.Name = "soak"
-		soak.Settings.Thresholds = []result.Threshold{goal}
-		collector := result.NewCollector(soak)
+		soak.Settings.Thresholds = []record.Threshold{goal}
+		collector := record.NewCollector(&soak.Facts)
 		for range 200 {
 			wait := contract.Span(800 * level * math.Exp(0.3*random.NormFloat64()) * float64(time.Millisecond))
 			total := wait + contract.Span(2*time.Second)
 			timings := contract.Timings{TTFB: wait / 40, FirstText: wait, Stream: total, Total: total}
 			verdict := contract.Verdict{Outcome: contract.Success, Time: started, Timings: timings}
-			collector.Turn(&result.Turn{Verdict: &verdict})
+			collector.Turn(&record.Turn{Verdict: &verdict})
 		}
-		soak.Judge()
+		verdict.Decide(soak)
 
-		run := result.NewRun("nightly", "an agent")
+		run := result.New("nightly", "an agent")
 		run.Started = started
-		run.Settings.Tags = result.Tags{"commit": fmt.Sprintf("<%07x>", random.Uint32N(1<<28))}
+		run.Settings.Tags = record.Tags{"commit": fmt.Sprintf("<%07x>", random.Uint32N(1<<28))}
 		run.Parts = []*result.Run{soak}
-		flaky := result.Check{ID: "reset", Status: result.Pass}
+		flaky := record.Check{ID: "reset", Status: record.Pass}
 		if night%9 == 4 {
-			flaky.Status = result.Fail
+			flaky.Status = record.Fail
 		}
-		run.Conclude([]result.Check{{ID: "latency", Status: result.Pass}, flaky, {ID: "soak", Status: soak.Result}})
+		run.Own = []record.Check{{ID: "latency", Status: record.Pass}, flaky, {ID: "soak", Status: soak.Result}}
+		verdict.Decide(run)
 		folders = append(folders, filepath.Join(dir, fmt.Sprint("night-", night)))
-		if err := run.SaveSummary(folders[night]); err != nil {
+		if err := folder.SaveSummary(folders[night], run); err != nil {
 			t.Fatal(err)
 		}
 	}

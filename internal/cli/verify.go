@@ -14,8 +14,9 @@ import (
 	"fptload/internal/console/browser"
 	"fptload/internal/console/history"
 	"fptload/internal/job/verify"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/run/report"
+	"fptload/internal/run/result"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/wire/client"
 )
@@ -126,7 +127,7 @@ func (f *verifyFlags) run(cmd *cobra.Command) error {
 	if err := f.metrics.start(cmd); err != nil {
 		return err
 	}
-	config := verify.Config{Browser: f.config, Builtin: f.builtin, Thresholds: thresholds, Journal: &f.output.journal}
+	config := verify.Config{Browser: f.config, Builtin: f.builtin, Thresholds: thresholds, Journal: &f.output.folder.Journal}
 	config.Adapter, err = f.adapter.config(cmd)
 	if err != nil {
 		return err
@@ -138,7 +139,7 @@ func (f *verifyFlags) run(cmd *cobra.Command) error {
 	return f.output.execute(cmd, j, showVerify)
 }
 
-func (f *verifyFlags) judgeAgain(cmd *cobra.Command, thresholds []result.Threshold) error {
+func (f *verifyFlags) judgeAgain(cmd *cobra.Command, thresholds []record.Threshold) error {
 	if err := verify.CheckThresholds(thresholds); err != nil {
 		return usage(err)
 	}

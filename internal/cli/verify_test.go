@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/testkit"
 )
 
@@ -18,7 +18,7 @@ func TestVerifyProvesReplayOnADefaultConsole(t *testing.T) {
 	live := checkSummary(t, testkit.Run(t, "verify", "--console", console, "--duration",
 		"8s", "--max-lag", "30s", "--json", "--out", dir, "-H", "Cookie: s3cret"), 0)
 	var skipped []string
-	for _, c := range checksWith(live, result.Skipped) {
+	for _, c := range checksWith(live, record.Skipped) {
 		skipped = append(skipped, c.ID)
 	}
 	want := []string{
@@ -101,8 +101,8 @@ func TestVerifyTakesTheAdapterOfInitAndThresholds(t *testing.T) {
 	const missed = "console_first_text: min<1"
 	run := checkSummary(t, testkit.Run(t, "verify", "--adapter", file, "--actions", "watch,other-user",
 		"--browsers", "2", "--duration", "1s", "--threshold", missed, "--json"), 99)
-	failed := checksWith(run, result.Fail)
-	private := slices.ContainsFunc(checksWith(run, result.Pass), func(c result.Check) bool {
+	failed := checksWith(run, record.Fail)
+	private := slices.ContainsFunc(checksWith(run, record.Pass), func(c record.Check) bool {
 		return c.ID == "chats-private"
 	})
 	if len(failed) == 0 || failed[0].ID != missed || !private {

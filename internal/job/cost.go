@@ -1,7 +1,6 @@
 package job
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"time"
@@ -75,18 +74,3 @@ func (c Cost) Left(elapsed time.Duration, ended int64) time.Duration {
 	}
 	return c.Duration - elapsed
 }
-
-// Progresser is a Job that knows better than its Cost how far it is. Progress is called while Run runs.
-type Progresser interface {
-	Progress() (text string, left time.Duration)
-}
-
-type dryRunKey struct{}
-
-// WithDryRun marks the context of a job that will be described, and never run.
-func WithDryRun(ctx context.Context) context.Context {
-	return context.WithValue(ctx, dryRunKey{}, true)
-}
-
-// IsDryRun tells Prepare to start no program or container, and to call no server.
-func IsDryRun(ctx context.Context) bool { return ctx.Value(dryRunKey{}) != nil }

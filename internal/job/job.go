@@ -1,19 +1,20 @@
 // Package job is what the command line needs of any work that leaves a run folder.
 //
 // The package of a command has a Prepare function, which checks everything that it can and sends
-// nothing. The command line then opens the folder, prints the Description, calls Run, and saves the result.
+// nothing. Output then opens the folder, and after Run decides the verdict and saves the result.
 package job
 
 import (
 	"context"
+	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/run/result"
 )
 
 // Job is work that is ready to start. It must be closed.
 type Job interface {
 	Describe() Description
-	// Run gives a concluded run. With an error it gives what was measured so far, or nil.
+	// Run gives facts and checks, with no verdict. With an error it gives what was measured so far, or nil.
 	Run(context.Context) (*result.Run, error)
 	Close()
 }
@@ -25,15 +26,17 @@ type Description struct {
 	Warnings     []string
 }
 
-// InputError is a mistake in what the user gave, as opposed to a failure of our own.
-type InputError struct{ error }
-
-func (e InputError) Unwrap() error { return e.error }
-
-// BadInput marks err, if there is one, as an InputError.
-func BadInput(err error) error {
-	if err == nil {
-		return nil
-	}
-	return InputError{err}
+// Progresser is a Job that knows better than its Cost how far it is. Progress is called while Run runs.
+type Progresser interface {
+	Progress() (text string, left time.Duration)
 }
+
+type dryRunKey struct{}
+
+// WithDryRun marks the context of a job that will be described, and never run.
+func WithDryRun(ctx context.Context) context.Context {
+	return context.WithValue(ctx, dryRunKey{}, true)
+}
+
+// IsDryRun tells Prepare to start no program or container, and to call no server.
+func IsDryRun(ctx context.Context) bool { return ctx.Value(dryRunKey{}) != nil }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/script"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/traffic/prompts"
@@ -53,7 +53,7 @@ func TestEveryKindOfInterruptIsResumed(t *testing.T) {
 		o := run(t, iteration(fmt.Sprintf(`
 const paused = chat.send('[fake: interrupt=%s]');
 console.log(paused.interrupt.kind, chat.resume(%s).outcome);`, c.kind, c.answer)))
-		seen := o.is(result.Pass).printed(c.kind + " success").fake.seen()
+		seen := o.is(record.Pass).printed(c.kind + " success").fake.seen()
 		resume, _ := json.Marshal(seen[1].Resume)
 		newRunOnSameThread := seen[1].ThreadID == seen[0].ThreadID && seen[1].RunID != seen[0].RunID
 		if string(resume) != c.resume || seen[1].Input != c.input || !newRunOnSameThread {
@@ -69,7 +69,7 @@ const first = chat.send('một'), branch = chat.fork();
 chat.send('hai');
 console.log(branch.send('ba').threadId === branch.threadId, first.threadId === chat.threadId);
 branch.send('bốn');`))
-	seen := o.is(result.Pass).printed("true true").fake.seen()
+	seen := o.is(record.Pass).printed("true true").fake.seen()
 	history := seen[2].History
 	if len(history) != 2 || history[0] != (contract.Message{Role: "user", Content: "một"}) ||
 		history[1].Role != "assistant" || !strings.Contains(history[1].Content, "một") {
@@ -93,7 +93,7 @@ const turn = agent.conversation({ threadId: 't', userId: 'u' }).send('đọc', {
   attachments: [{ id: 'f', url: '` + file + `', name: 'a.txt', mime: 'text/plain', sizeBytes: 16 }],
 });
 console.log(turn.runId, turn.answer.includes('nội dung tệp'), agent.health().state);`)}}.run(t.Context(), t)
-	sent := o.is(result.Pass).printed("r true ok").fake.seen()[0]
+	sent := o.is(record.Pass).printed("r true ok").fake.seen()[0]
 	ids := []string{sent.RunID, sent.ThreadID, sent.UserID, sent.AgentID, sent.WorkspaceID}
 	got := fmt.Sprint(ids, sent.header["A"], sent.header["B"], sent.header["C"], sent.Attachments)
 	if want := "[r t u 9007199254740993 w] [flag] [agent] [turn] [{f " + file + " a.txt text/plain 16}]"; got != want {
@@ -107,7 +107,7 @@ func TestAnotherOriginGetsNoneOfTheFlagsHeaders(t *testing.T) {
 	o := trial{
 		agent:  client.Config{Header: http.Header{"X-Key": {"hush-hush"}}},
 		Config: script.Config{Text: iteration(`new Agent({ url: '` + other.url + `' }).conversation().send('a')`)},
-	}.run(t.Context(), t).is(result.Pass)
+	}.run(t.Context(), t).is(record.Pass)
 	key := other.seen()[0].header.Get("X-Key")
 	if key != "" || len(o.fake.seen()) > 0 || !slices.Equal(o.session.Targets(), []string{other.url}) {
 		t.Errorf("the key is %q, and the targets %v", key, o.session.Targets())
@@ -123,7 +123,7 @@ show(chat.send('[fake: run-error]'));
 show(new Agent({ limits: { ttfbTimeout: '50ms' } }).conversation().send('[fake: late-first-frame=1m]'));
 const { findings } = chat.send('[fake: missing-terminal]');
 console.log(findings.filter((f) => f.severity === 'error').map((f) => f.id));`))
-	o.is(result.Fail).printed(
+	o.is(record.Fail).printed(
 		"false failed UPSTREAM_UNAVAILABLE",
 		"false agent_error undefined",
 		"false failed TTFB_TIMEOUT",
@@ -150,8 +150,8 @@ const timed = chat.send('[fake: slow=1m]', { cancelAfter: '50ms' });
 const third = chat.send('a', { onFrame: (_, info) => info.number < 3 });
 const inTime = chat.send('b', { cancelAfter: '1m' });
 console.log(timed.outcome, timed.timings.total_ms >= 50, third.outcome, third.frames, inTime.outcome);`))
-	o.is(result.Pass).printed("cancelled true cancelled 3 success")
-	if o.Turns.Cut != 0 || o.Metrics[result.Good].Samples != 1 {
+	o.is(record.Pass).printed("cancelled true cancelled 3 success")
+	if o.Turns.Cut != 0 || o.Metrics[record.Good].Samples != 1 {
 		t.Errorf("%+v", o.Turns)
 	}
 }
@@ -199,7 +199,7 @@ func TestTheCostGuardHoldsAScriptThatSendsMoreThanItsPlan(t *testing.T) {
 		agent:  client.Config{URL: "http://agent.invalid", StrictEgress: true},
 		budget: budget.New(3),
 	}
-	if o := c.run(t.Context(), t).has("max-turns", result.Unknown, "after 3 turns"); o.Turns.Started != 3 {
+	if o := c.run(t.Context(), t).has("max-turns", record.Unknown, "after 3 turns"); o.Turns.Started != 3 {
 		t.Errorf("%+v", o.Turns)
 	}
 

@@ -14,6 +14,7 @@ import (
 	"fptload/internal/base/input"
 	"fptload/internal/base/input/js"
 	"fptload/internal/base/secret"
+	"fptload/internal/record"
 	"fptload/internal/traffic/engine"
 	"fptload/internal/traffic/prompts"
 	"fptload/internal/wire/client"
@@ -184,17 +185,17 @@ func (u *user) Header(v js.Value) http.Header {
 // Play implements fptagent.Host. It does not return if the iteration is over.
 func (u *user) Play(chat *engine.Conversation, turn *engine.Turn) contract.Verdict {
 	late := u.prepareTurn(turn)
-	var verdict *contract.Verdict
+	var ended *record.Turn
 	var err error
 	u.Wait(func(ctx context.Context) {
 		u.session.pace(ctx, u.engine.Config().Shard.Count)
 		turn.Planned = time.Now().Add(-late)
-		verdict, err = chat.Play(ctx, turn)
+		ended, err = chat.Play(ctx, turn)
 	})
 	if err != nil {
 		u.halt()
 	}
-	return *verdict
+	return *ended.Verdict
 }
 
 // Prompts implements fptagent.Host.

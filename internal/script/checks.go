@@ -9,8 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"fptload/internal/base/secret"
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 const (
@@ -77,14 +76,14 @@ func (c *checkCounts) snapshot() []checkCount {
 }
 
 // report names the checks that failed most. A failed check alone never changes the result.
-func (c *checkCounts) report(r *result.Run, masker *secret.Masker) {
+func (c *checkCounts) report(r *record.Facts) {
 	all := c.snapshot()
 	slices.SortStableFunc(all, func(a, b checkCount) int { return cmp.Compare(b.Fails, a.Fails) })
 	for _, check := range all[:min(len(all), maxCheckNotes)] {
 		if check.Fails == 0 {
 			break
 		}
-		name := masker.Mask(strings.TrimPrefix(check.Path, groupSeparator))
+		name := strings.TrimPrefix(check.Path, groupSeparator)
 		r.Warn(fmt.Sprintf("the check %q failed %d of %d times", name, check.Fails, check.Passes+check.Fails))
 	}
 }

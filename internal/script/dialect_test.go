@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"fptload/internal/base/secret"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/script"
 )
 
@@ -61,19 +61,19 @@ func TestAScriptWithNoTurnIsJudgedOnItsRequests(t *testing.T) {
 	const fast = `thresholds: { http_req_duration: ['max<60000'] }`
 	for _, c := range []struct {
 		options, body, more string
-		want                result.Status
+		want                record.Status
 	}{
-		{fast, `http.get(url)`, "", result.Pass},
-		{"", `http.get(url)`, "", result.Pass},
-		{"", `http.get(url); http.get(url + '/broken')`, "", result.Fail},
-		{fast, `http.get(url + '/broken')`, "", result.Unknown},
-		{fast, `http.get(url + '/broken')`, `export function setup() { http.get(url) }`, result.Unknown},
-		{fast, `http.get(url + '/broken')`, `http.setResponseCallback(http.expectedStatuses(500))`, result.Pass},
-		{fast, "", `export function setup() { http.get(url) }`, result.Unknown},
-		{`thresholds: { iterations: ['count==1'] }`, "", "", result.Unknown},
-		{`thresholds: { agent_ttfb: ['max<60000'] }`, `http.get(url)`, "", result.Unknown},
-		{fast, `http.get(url); new Agent().conversation().send('[fake: crash]')`, "", result.Fail},
-		{fast, `exec.test.fail('no'); http.get(url)`, "", result.Fail},
+		{fast, `http.get(url)`, "", record.Pass},
+		{"", `http.get(url)`, "", record.Pass},
+		{"", `http.get(url); http.get(url + '/broken')`, "", record.Fail},
+		{fast, `http.get(url + '/broken')`, "", record.Unknown},
+		{fast, `http.get(url + '/broken')`, `export function setup() { http.get(url) }`, record.Unknown},
+		{fast, `http.get(url + '/broken')`, `http.setResponseCallback(http.expectedStatuses(500))`, record.Pass},
+		{fast, "", `export function setup() { http.get(url) }`, record.Unknown},
+		{`thresholds: { iterations: ['count==1'] }`, "", "", record.Unknown},
+		{`thresholds: { agent_ttfb: ['max<60000'] }`, `http.get(url)`, "", record.Unknown},
+		{fast, `http.get(url); new Agent().conversation().send('[fake: crash]')`, "", record.Fail},
+		{fast, `exec.test.fail('no'); http.get(url)`, "", record.Fail},
 	} {
 		if o := run(t, onSite(t, c.options, c.body)+c.more); o.Result != c.want {
 			t.Errorf("%+v: %v, %+v", c, o.Result, o.Checks)
@@ -85,7 +85,7 @@ func TestRequestsThatNeverEndAreNoPass(t *testing.T) {
 	t.Parallel()
 	silent := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	options := `scenarios: { a: { executor: 'constant-vus', duration: '300ms', gracefulStop: '1ms' } }`
-	run(t, onSite(t, options, `http.get('`+silent+`')`)).has("cut-requests", result.Unknown, "1 of 1")
+	run(t, onSite(t, options, `http.get('`+silent+`')`)).has("cut-requests", record.Unknown, "1 of 1")
 }
 
 func TestThresholdsPickRequestsByTheirSystemTags(t *testing.T) {
@@ -101,9 +101,9 @@ http.put(url + '?key=hush', null, { tags: { name: 'mine' } });
 group('g', () => { exec.vu.metrics.tags.stage = 'late'; });
 http.get(url + '/broken');`))
 	// A value in the template is ${} in the name, the base URL too.
-	o.has("http_reqs{expected_response:false,status:500,error_code:1500}: count==1", result.Pass, "").
-		has("http_reqs{method:PUT,name:mine}: count==1", result.Pass, "").
-		has("http_reqs{name:${}/item/${}}: count==2", result.Pass, "").is(result.Pass)
+	o.has("http_reqs{expected_response:false,status:500,error_code:1500}: count==1", record.Pass, "").
+		has("http_reqs{method:PUT,name:mine}: count==1", record.Pass, "").
+		has("http_reqs{name:${}/item/${}}: count==2", record.Pass, "").is(record.Pass)
 	if saved, _ := json.Marshal(o.Run); strings.Contains(string(saved), "hush") {
 		t.Errorf("a query is in %s", saved)
 	}
@@ -160,7 +160,7 @@ func TestBatchedAndAsyncRequestsAreOpenTogether(t *testing.T) {
 			fmt.Fprint(w, r.URL.Path)
 		})
 		run(t, imports+`const url = '`+url+`';
-export default async () => console.log((`+send+`).map((res) => res.body));`).printed(`["/a","/b"]`).is(result.Pass)
+export default async () => console.log((`+send+`).map((res) => res.body));`).printed(`["/a","/b"]`).is(record.Pass)
 	}
 }
 
@@ -174,7 +174,7 @@ export default function () {
   http.batch([post('1'), post('2')]);
   http.asyncRequest(...post('3'));
   throw 'before the last has ended';
-}`).is(result.Fail)
+}`).is(record.Fail)
 	if o.Turns.Started != 3 || o.Turns.Good != 0 {
 		t.Errorf("%+v", o.Turns)
 	}
@@ -239,7 +239,7 @@ export default function () {
 func TestAScriptMayDeclareAMetricThatCameLater(t *testing.T) {
 	t.Parallel()
 	o := run(t, onSite(t, "", `http.get(url); waiting.add(7);`)+`const waiting = new Counter('http_req_waiting');`)
-	if m := o.Metrics["http_req_waiting"]; m.Kind != result.Counter || m.Sum != 7 {
+	if m := o.Metrics["http_req_waiting"]; m.Kind != record.Counter || m.Sum != 7 {
 		t.Errorf("%+v", m)
 	}
 }
@@ -255,7 +255,7 @@ export const handleSummary = (data) => ({
   page: htmlReport(data, { title: '<b>' }), hook: http.post(url, data.result).body,
   text: textSummary(data), xml: jUnit(data), json: JSON.stringify([1234567, data.root_group.groups[0].groups[0]]),
 });`)
-	texts, err := o.session.Summary(t.Context(), o.Run)
+	texts, err := o.session.Summary(t.Context(), &o.Facts, o.Verdict)
 	if err != nil {
 		t.Fatal(err)
 	}

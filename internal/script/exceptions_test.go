@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/script"
 )
 
@@ -44,7 +44,7 @@ func TestAnExceptionEndsItsIterationAndIsShownOnce(t *testing.T) {
 export default async function () {
 const chat = new Agent().conversation(); if (__ITER === 3) return console.log(chat.send('a').good);
 `+c.line+"\n}")
-			o.is(result.Unknown).has("script-errors", result.Unknown, "3 iterations threw")
+			o.is(record.Unknown).has("script-errors", record.Unknown, "3 iterations threw")
 			o.logged("error   s.js:4: " + c.want).logged("    4 | " + c.line)
 			if !slices.Contains(o.lines(), "true") {
 				t.Errorf("the user did not go on:\n%s", &o.log)
@@ -61,7 +61,7 @@ func TestAThrownValueNeedNotBeAnError(t *testing.T) {
 
 func TestAPromiseThatNothingSettlesIsAnError(t *testing.T) {
 	t.Parallel()
-	run(t, `export default () => new Promise(() => {})`).has("script-errors", result.Unknown, "nothing will settle")
+	run(t, `export default () => new Promise(() => {})`).has("script-errors", record.Unknown, "nothing will settle")
 }
 
 func TestEndlessCodeEndsWithTheRunAndDoesNotPass(t *testing.T) {
@@ -78,7 +78,7 @@ func TestEndlessCodeEndsWithTheRunAndDoesNotPass(t *testing.T) {
 			t.Parallel()
 			text := iteration("console.log(chat.send('a').good);\n"+line) + `
 export const options = { scenarios: { a: { executor: 'constant-vus', duration: '1s', gracefulStop: '2s' } } };`
-			run(t, text).is(result.Unknown).has("script-errors", result.Unknown, "s.js:2: this code was still running")
+			run(t, text).is(record.Unknown).has("script-errors", record.Unknown, "s.js:2: this code was still running")
 		})
 	}
 }
@@ -105,7 +105,7 @@ console.log('woke');`
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			o := trial{Config: script.Config{Text: text}, onLog: func(string) { cancel() }}.run(ctx, t)
-			o.is(result.Unknown)
+			o.is(record.Unknown)
 			if !o.Interrupted || strings.Contains(o.log.String(), "woke") {
 				t.Errorf("%+v\n%s", o.Checks, &o.log)
 			}

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/script"
 	"fptload/internal/wire/client"
 )
@@ -136,7 +136,7 @@ export const options = {
 };
 export default () => { check(0, { never: false }); sleep(0.3); };
 export const teardown = () => console.log('tidied');`, func(o *outcome) {
-		o.is(result.Fail).has("aborted", result.Fail, "checks: rate>0.5").printed("tidied")
+		o.is(record.Fail).has("aborted", record.Fail, "checks: rate>0.5").printed("tidied")
 		if o.Duration.Millis() != 10_000 {
 			t.Errorf("it ran for %v", o.Duration)
 		}
@@ -149,7 +149,7 @@ func TestLifecycleFunctionsHaveTheirTimeouts(t *testing.T) {
 export const options = { NAMETimeout: '5s' };
 export const NAME = () => sleep(6);
 export default () => {};`, "NAME", name)
-		onFakeClock(t, text, func(o *outcome) { o.has(name, result.Unknown, name+"() did not end within 5s") })
+		onFakeClock(t, text, func(o *outcome) { o.has(name, record.Unknown, name+"() did not end within 5s") })
 	}
 }
 

@@ -3,7 +3,7 @@ package script
 import (
 	"encoding/json"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 // export is the file of --summary-export. It has handleSummary's figures in k6's older, flatter shape.
@@ -21,10 +21,10 @@ type exportedGroup struct {
 
 // Export is the file of --summary-export for a judged run. session is nil for a run with no script.
 // Its secrets are not masked yet.
-func Export(run *result.Run, session *Session) ([]byte, error) {
-	data := summarize(run, usualTrendStats, nil)
+func Export(run *record.Facts, verdict record.Verdict, session *Session) ([]byte, error) {
+	data := summarize(run, verdict, usualTrendStats, nil)
 	if session != nil {
-		data = session.summarize(run)
+		data = session.summarize(run, verdict)
 	}
 	file := export{Root: exportGroup(data.Root), Metrics: map[string]map[string]any{}}
 	for name, m := range data.Metrics {
@@ -38,7 +38,7 @@ func Export(run *result.Run, session *Session) ([]byte, error) {
 func exportMetric(m metricSummary) map[string]any {
 	fields := map[string]any{}
 	for stat, value := range m.Values {
-		if m.Type == result.Rate && stat == "rate" {
+		if m.Type == record.Rate && stat == "rate" {
 			stat = "value"
 		}
 		fields[stat] = value

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/script"
 )
 
@@ -92,5 +92,5 @@ export default function () {
   new Agent().conversation().send('a');
 }`})
 	const refused = `TypeError [{"bytes":[0,255]}]`
-	trial{Config: script.Config{Path: path}}.run(t.Context(), t).is(result.Pass).printed("made", refused, refused)
+	trial{Config: script.Config{Path: path}}.run(t.Context(), t).is(record.Pass).printed("made", refused, refused)
 }

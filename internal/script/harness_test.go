@@ -16,11 +16,13 @@ import (
 	"testing"
 
 	"fptload/fakes/agent"
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/script"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/executor"
 	"fptload/internal/traffic/prompts"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
@@ -156,14 +158,14 @@ func (c trial) run(ctx context.Context, t *testing.T) *outcome {
 	o.session, err = s.Start(c.host)
 	must(err)
 	defer o.session.Close()
-	e := engine.New(engine.Config{Client: c.host.Client, Budget: c.budget, RequestsSuffice: true})
+	e := engine.New(engine.Config{Client: c.host.Client, Budget: c.budget, RequestsSuffice: true, JudgeGoal: verdict.Goal})
 	must(s.Declare(e.Collector))
 	for _, threshold := range s.Thresholds {
 		must(e.Watch(threshold))
 	}
 	scenarios := s.Scenarios
 	if len(scenarios) == 0 {
-		once, err := s.Driven(load.Closed{Users: load.Flat(1, load.Forever), Iterations: 1}, "once")
+		once, err := s.WithExecutor(executor.Closed{Users: executor.Flat(1, executor.Forever), Iterations: 1}, "once")
 		must(err)
 		scenarios = append(scenarios, once)
 	}
@@ -171,7 +173,8 @@ func (c trial) run(ctx context.Context, t *testing.T) *outcome {
 		o.session.Play(ctx, e, scenarios...)
 		_ = o.session.Teardown(ctx, e) // a failure is among the checks
 	}
-	o.Run = e.Finish(ctx)
+	o.Run = result.Of("run", "", e.Finish(ctx))
+	verdict.Decide(o.Run)
 	return o
 }
 
@@ -199,7 +202,7 @@ func (o *outcome) logged(part string) *outcome {
 	return o
 }
 
-func (o *outcome) is(want result.Status) *outcome {
+func (o *outcome) is(want record.Status) *outcome {
 	o.t.Helper()
 	if o.Result != want {
 		o.t.Errorf("the run is %v, want %v: %+v\n%s", o.Result, want, o.Checks, &o.log)
@@ -207,9 +210,9 @@ func (o *outcome) is(want result.Status) *outcome {
 	return o
 }
 
-func (o *outcome) has(id string, want result.Status, detail string) *outcome {
+func (o *outcome) has(id string, want record.Status, detail string) *outcome {
 	o.t.Helper()
-	matches := func(c result.Check) bool { return c.ID == id && c.Status == want && strings.Contains(c.Detail, detail) }
+	matches := func(c record.Check) bool { return c.ID == id && c.Status == want && strings.Contains(c.Detail, detail) }
 	if !slices.ContainsFunc(o.Checks, matches) {
 		o.t.Errorf("no check %q is %v with %q: %+v\n%s", id, want, detail, o.Checks, &o.log)
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/script"
 	"fptload/internal/wire/client"
 )
@@ -19,7 +19,7 @@ func TestWithNoURLOnlyOneServerGetsTheHeaders(t *testing.T) {
 		agent:  flags,
 		host:   script.Host{Builtin: true},
 		Config: script.Config{Text: iteration(`[` + agents + `].forEach((a) => a.conversation().send('a'))`)},
-	}.run(t.Context(), t).is(result.Pass)
+	}.run(t.Context(), t).is(record.Pass)
 	if got := first.seen()[0].header.Get("X-Key") + "," + second.seen()[0].header.Get("X-Key"); got != "hush-hush," {
 		t.Error(got)
 	}

@@ -15,7 +15,7 @@ import (
 	"fptload/internal/base/input"
 	"fptload/internal/base/input/js"
 	"fptload/internal/base/secret"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/traffic/engine"
 )
 
@@ -50,7 +50,7 @@ type request struct {
 
 	body         []byte
 	name         string // for the tags name and url, if http.url gave one
-	tags         result.Tags
+	tags         record.Tags
 	timeout      time.Duration
 	redirects    int
 	responseType string
@@ -128,7 +128,7 @@ func (u *user) warnOfUnknown(params js.Value, known []string) {
 func (u *user) warn(warning string) {
 	const most = 30
 	warning = u.masker.Mask(warning)
-	u.engine.With(func(r *result.Run) {
+	u.engine.With(func(r *record.Facts) {
 		if len(r.Warnings) < most {
 			r.Warn(warning)
 		}

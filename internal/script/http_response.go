@@ -21,7 +21,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"fptload/internal/base/input/js"
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 // reply is how a request ended. Its status is 0 if no response came.
@@ -79,7 +79,7 @@ func (r *request) count(ctx context.Context) {
 		return
 	}
 	r.session.requested(r.URL)
-	r.engine.With(func(run *result.Run) {
+	r.engine.With(func(run *record.Facts) {
 		run.Iterations.Requests++
 		if ctx.Err() != nil {
 			run.Iterations.CutRequests++
@@ -129,12 +129,12 @@ func headerSize(header http.Header) (size byteCount) {
 }
 
 // systemTags are the request's own tags, with those that k6 gives every request.
-func (r *request) systemTags() result.Tags {
+func (r *request) systemTags() record.Tags {
 	got := &r.reply
 	link := *r.URL
 	link.User = nil
-	name := clipTag(cmp.Or(r.tags[result.NameTag], r.name, link.String()))
-	tags := result.Tags{result.NameTag: name, result.URLTag: clipTag(cmp.Or(r.name, link.String()))}
+	name := clipTag(cmp.Or(r.tags[record.NameTag], r.name, link.String()))
+	tags := record.Tags{record.NameTag: name, record.URLTag: clipTag(cmp.Or(r.name, link.String()))}
 	if got.proto != "" {
 		tags["proto"] = got.proto
 	}

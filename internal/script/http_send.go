@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
+	"fptload/internal/base/clock"
 	"fptload/internal/base/input"
 	"fptload/internal/base/secret"
-	"fptload/internal/load"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
 )
@@ -114,7 +114,7 @@ func (s *Session) pace(ctx context.Context, shards int) {
 	wait := max(time.Until(s.nextRequest), 0)
 	s.nextRequest = time.Now().Add(wait + time.Duration(max(shards, 1))*time.Second/time.Duration(rate))
 	s.mu.Unlock()
-	load.Sleep(ctx.Done(), wait)
+	clock.Sleep(ctx.Done(), wait)
 }
 
 // timings are the parts of a request's time. Those of its redirects are added in.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 func TestEachUserAndTeardownGetACopyOfSetupsResult(t *testing.T) {
@@ -14,14 +14,14 @@ export const options = { scenarios: { a: { executor: 'per-vu-iterations', vus: 2
 export async function setup() { console.log('setup', __VU); return { n: await 1 }; }
 export default function (data) { console.log('user', data.n++); new Agent().conversation().send('a'); }
 export function teardown(data) { console.log('teardown', __VU, data); }`).
-		is(result.Pass).printed("setup 0", "user 1", "user 1", `teardown 0 {"n":1}`)
+		is(record.Pass).printed("setup 0", "user 1", "user 1", `teardown 0 {"n":1}`)
 }
 
 func TestAFailedSetupSendsNoLoadAndAFailedTeardownDoesNotPass(t *testing.T) {
 	t.Parallel()
 	for name, turns := range map[string]int{"setup": 0, "teardown": 1} {
 		o := run(t, iteration(`chat.send('a')`)+"\nexport const "+name+" = () => fail('no token');")
-		o.is(result.Unknown).has(name, result.Unknown, "s.js:3: Error: no token").logged("error ")
+		o.is(record.Unknown).has(name, record.Unknown, "s.js:3: Error: no token").logged("error ")
 		if len(o.fake.seen()) != turns {
 			t.Errorf("%s: %d turns", name, len(o.fake.seen()))
 		}
@@ -32,7 +32,7 @@ func TestAbortFailsTheRunAndCannotBeCaught(t *testing.T) {
 	t.Parallel()
 	text := iteration(`chat.send('a'); try { exec.test.abort('enough'); } finally { console.log('went on'); }`)
 	o := run(t, text+`export const options = { duration: '1h' };`)
-	o.is(result.Fail).has("aborted", result.Fail, "enough").printed()
+	o.is(record.Fail).has("aborted", record.Fail, "enough").printed()
 }
 
 func TestHandleSummaryGetsTheJudgedRun(t *testing.T) {
@@ -55,7 +55,7 @@ export const handleSummary = ({ metrics: m, ...data }) => ({
 		`"thresholds":{"max<5":{"ok":true},"min>4":{"ok":false}}},` +
 		`{"fails":0,"passes":1,"rate":1},` +
 		`{"type":"trend","contains":"time","values":{},"thresholds":{"max<5":{"ok":false}}}]`
-	if texts, err := o.session.Summary(t.Context(), o.Run); err != nil || texts["stdout"] != want {
+	if texts, err := o.session.Summary(t.Context(), &o.Facts, o.Verdict); err != nil || texts["stdout"] != want {
 		t.Errorf("%v\n got %s\nwant %s", err, texts["stdout"], want)
 	}
 }
@@ -69,7 +69,7 @@ func TestHandleSummaryThatGoesWrong(t *testing.T) {
 		`check(1, { a: false })`:               "check() does not work in handleSummary",
 	} {
 		o := run(t, imports+`export default () => {}; export const handleSummary = (data) => `+body)
-		if _, err := o.session.Summary(t.Context(), o.Run); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := o.session.Summary(t.Context(), &o.Facts, o.Verdict); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", body, err)
 		}
 	}

@@ -3,7 +3,7 @@ package script_test
 import (
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 func TestThresholdsSeeOnlyTheSamplesWithTheirTags(t *testing.T) {
@@ -29,20 +29,20 @@ export default () => group('outer', () => {
   agent.conversation().send('b', { tags: { step: 2 } });
 });
 export const bad = () => agent.conversation().send('[fake: status=500]');`)
-	notPassing := map[string]result.Status{
-		"agent_good{scenario:bad}: rate>0": result.Fail,
-		"agent_ttfb{tier:tin}: max<1":      result.Unknown,
+	notPassing := map[string]record.Status{
+		"agent_good{scenario:bad}: rate>0": record.Fail,
+		"agent_ttfb{tier:tin}: max<1":      record.Unknown,
 	}
 	for _, check := range o.Checks {
 		want, listed := notPassing[check.ID]
 		if !listed {
-			want = result.Pass
+			want = record.Pass
 		}
 		if check.Status != want {
 			t.Errorf("%+v", check)
 		}
 	}
-	o.is(result.Fail)
+	o.is(record.Fail)
 	if len(o.Checks) != 10 {
 		t.Errorf("%+v", o.Checks)
 	}
@@ -51,8 +51,8 @@ export const bad = () => agent.conversation().send('[fake: status=500]');`)
 func TestAFailedCheckAloneOnlyWarns(t *testing.T) {
 	t.Parallel()
 	script := iteration(`console.log(check(chat.send('a'), { good: (t) => t.good, short: (t) => t.answer === '' }))`)
-	run(t, script).is(result.Pass).printed("false").warned(`the check "short" failed 1 of 1 times`)
-	run(t, script+`export const options = { thresholds: { checks: ['rate==1'] } };`).is(result.Fail)
+	run(t, script).is(record.Pass).printed("false").warned(`the check "short" failed 1 of 1 times`)
+	run(t, script+`export const options = { thresholds: { checks: ['rate==1'] } };`).is(record.Fail)
 }
 
 func TestMetricsOfTheScriptsOwn(t *testing.T) {
@@ -67,7 +67,7 @@ export default function () {
   const n = __ITER + 1;
   counter.add(n, { odd: n % 2 === 1 }), gauge.add(n), rate.add(n === 1), trend.add(n);
   trend.add(new Agent().conversation().send('a').timings.no_such_ms);
-}`).is(result.Pass).warned("a sample of t was not a finite number")
+}`).is(record.Pass).warned("a sample of t was not a finite number")
 }
 
 func TestATagWithEndlessValuesIsCapped(t *testing.T) {
@@ -78,7 +78,7 @@ export const options = { thresholds: { 'c{id:4999}': ['count==1'] } };
 export default function () {
   for (let id = 0; id < 5000; id++) counter.add(1, { id }), check(id, { ['is ' + id]: true });
 }`)
-	o.warned(`the tag "id" has over 100 values`).has("c{id:4999}: count==1", result.Pass, "")
+	o.warned(`the tag "id" has over 100 values`).has("c{id:4999}: count==1", record.Pass, "")
 	if len(o.Tags["id"]) != 101 || len(o.Tags["check"]) != 101 {
 		t.Errorf("%d and %d values are kept", len(o.Tags["id"]), len(o.Tags["check"]))
 	}

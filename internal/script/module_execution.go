@@ -10,7 +10,7 @@ import (
 
 	"fptload/internal/base/input/js"
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 // info is a read-only object of k6/execution. Its fields are computed at each read.
@@ -136,8 +136,8 @@ func (u *user) withReason(detail string, reason goja.Value) string {
 func (u *user) failRun(call goja.FunctionCall) goja.Value {
 	u.requireJudged("exec.test.fail()")
 	detail := u.withReason("failed by exec.test.fail()", call.Argument(0))
-	u.engine.With(func(r *result.Run) {
-		r.Stop = cmp.Or(r.Stop, &result.Check{ID: "failed", Status: result.Fail, Detail: detail})
+	u.engine.With(func(r *record.Facts) {
+		r.Stop = cmp.Or(r.Stop, &record.Check{ID: "failed", Status: record.Fail, Detail: detail})
 	})
 	return goja.Undefined()
 }
@@ -147,7 +147,7 @@ func (u *user) abort(call goja.FunctionCall) goja.Value {
 	if u.engine == nil || u.afterRun {
 		js.Throw(u.rt, detail)
 	}
-	u.engine.Abort(result.Check{ID: "aborted", Status: result.Fail, Detail: detail})
+	u.engine.Abort(record.Check{ID: "aborted", Status: record.Fail, Detail: detail})
 	u.halt()
 	return nil
 }

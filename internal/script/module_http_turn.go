@@ -66,7 +66,7 @@ func (r *request) playTurn(ctx context.Context) *contract.Verdict {
 		Receiving:  max(at.Stream-untilHead, 0),
 		Duration:   cmp.Or(at.Stream, at.Total),
 	}
-	return verdict
+	return verdict.Verdict
 }
 
 // turnError is the error that a script sees for a failed turn.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/script"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
@@ -130,14 +130,14 @@ for (const sent of ['not JSON', '']) {
   const r = http.post(url + '/?v=2', sent, { headers: { 'X-Own': 'own' } });
   console.log(r.status, r.error === '', r.json('got'));
 }`)
-	o.printed("422 true /runs/?v=2|own|not JSON", "422 true /runs/?v=2|own|").is(result.Fail)
+	o.printed("422 true /runs/?v=2|own|not JSON", "422 true /runs/?v=2|own|").is(record.Fail)
 }
 
 func TestAPostedTurnGivesItsBodyOrItsTimeout(t *testing.T) {
 	t.Parallel()
 	o := runAgainst(t, writes(textFrames+lastFrame), contract.Limits{}, `
 console.log(http.post(url, body, params).body.length);`)
-	o.printed(fmt.Sprint(len([]rune(textFrames + lastFrame)))).is(result.Pass)
+	o.printed(fmt.Sprint(len([]rune(textFrames + lastFrame)))).is(record.Pass)
 
 	o = runAgainst(t, writesThenWaits(textFrames), contract.Limits{}, `
 console.log(http.post(url, body, { timeout: '20ms' }).error);`)

@@ -9,7 +9,7 @@ import (
 	"github.com/dop251/goja"
 
 	"fptload/internal/base/input/js"
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 // groupSeparator comes before each name in the tag of a group.
@@ -30,7 +30,7 @@ func (u *user) check(call goja.FunctionCall) goja.Value {
 	return u.rt.ToValue(all)
 }
 
-func (u *user) checkOne(condition js.Value, subject goja.Value, tags result.Tags) (passed bool) {
+func (u *user) checkOne(condition js.Value, subject goja.Value, tags record.Tags) (passed bool) {
 	outcome := condition.Raw
 	if callable, ok := goja.AssertFunction(outcome); ok {
 		var err error
@@ -50,7 +50,7 @@ func (u *user) checkOne(condition js.Value, subject goja.Value, tags result.Tags
 	return passed
 }
 
-func (u *user) countCheck(passed bool, tags result.Tags) {
+func (u *user) countCheck(passed bool, tags record.Tags) {
 	measured := u.measure(checksMetric, oneIf(passed), tags)
 	if measured {
 		u.session.checks.count(tags["group"], tags["check"], passed)

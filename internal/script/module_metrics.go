@@ -11,26 +11,26 @@ import (
 
 	"fptload/internal/base/input/js"
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
 type metric struct {
 	name   string
-	kind   result.Kind
+	kind   record.Kind
 	isTime bool
 }
 
 // The metrics that every script has, besides those of turns.
 const (
-	checksMetric      = result.ScriptChecks
+	checksMetric      = record.ScriptChecks
 	iterationsMetric  = "iterations"
 	iterationDuration = "iteration_duration"
 	droppedIterations = "dropped_iterations"
 	groupDuration     = "group_duration"
 	httpRequests      = "http_reqs"
 	httpDuration      = "http_req_duration"
-	httpFailed        = result.RequestFailed
+	httpFailed        = record.RequestFailed
 	sseEvents         = "sse_event"
 )
 
@@ -49,16 +49,16 @@ const (
 )
 
 var optionalMetrics = []metric{
-	{httpBlocked, result.Trend, true},
-	{httpConnecting, result.Trend, true},
-	{httpHandshaking, result.Trend, true},
-	{httpSending, result.Trend, true},
-	{httpWaiting, result.Trend, true},
-	{httpReceiving, result.Trend, true},
-	{dataSent, result.Counter, false},
-	{dataReceived, result.Counter, false},
-	{activeUsers, result.Gauge, false},
-	{madeUsers, result.Gauge, false},
+	{httpBlocked, record.Trend, true},
+	{httpConnecting, record.Trend, true},
+	{httpHandshaking, record.Trend, true},
+	{httpSending, record.Trend, true},
+	{httpWaiting, record.Trend, true},
+	{httpReceiving, record.Trend, true},
+	{dataSent, record.Counter, false},
+	{dataReceived, record.Counter, false},
+	{activeUsers, record.Gauge, false},
+	{madeUsers, record.Gauge, false},
 }
 
 func hasMetric(metrics []metric, name string) bool {
@@ -66,18 +66,18 @@ func hasMetric(metrics []metric, name string) bool {
 }
 
 var builtinMetrics = []metric{
-	{checksMetric, result.Rate, false},
-	{iterationsMetric, result.Counter, false},
-	{iterationDuration, result.Trend, true},
-	{droppedIterations, result.Counter, false},
-	{groupDuration, result.Trend, true},
-	{httpRequests, result.Counter, false},
-	{httpDuration, result.Trend, true},
-	{httpFailed, result.Rate, false},
-	{sseEvents, result.Counter, false},
+	{checksMetric, record.Rate, false},
+	{iterationsMetric, record.Counter, false},
+	{iterationDuration, record.Trend, true},
+	{droppedIterations, record.Counter, false},
+	{groupDuration, record.Trend, true},
+	{httpRequests, record.Counter, false},
+	{httpDuration, record.Trend, true},
+	{httpFailed, record.Rate, false},
+	{sseEvents, record.Counter, false},
 }
 
-func metricClass(kind result.Kind) func(*user) goja.Value {
+func metricClass(kind record.Kind) func(*user) goja.Value {
 	return func(u *user) goja.Value {
 		return u.rt.ToValue(func(call goja.ConstructorCall) *goja.Object {
 			u.requireInit("making a metric")
@@ -115,7 +115,7 @@ func (u *user) declare(m metric, name js.Value) {
 	case u.session != nil:
 		name.Fail(fmt.Sprintf("%q was not made when __VU was 0; every user must make the same metrics", m.name))
 	default:
-		trial := result.NewCollector(result.NewRun("", ""))
+		trial := record.NewCollector(record.NewFacts())
 		name.Must(declareAll(trial, s.metrics))
 		name.Must(trial.Declare(m.name, m.kind, m.isTime))
 		s.metrics = append(s.metrics, m)
@@ -123,7 +123,7 @@ func (u *user) declare(m metric, name js.Value) {
 }
 
 // measure records a sample. During the warm-up it records nothing, and reports false.
-func (u *user) measure(name string, value float64, tags result.Tags) bool {
+func (u *user) measure(name string, value float64, tags record.Tags) bool {
 	if u.engine.WarmingUp(time.Now()) {
 		return false
 	}
@@ -132,7 +132,7 @@ func (u *user) measure(name string, value float64, tags result.Tags) bool {
 }
 
 // measureOptional is measure for one of optionalMetrics.
-func (u *user) measureOptional(name string, value float64, tags result.Tags) {
+func (u *user) measureOptional(name string, value float64, tags record.Tags) {
 	if !hasMetric(u.script.metrics, name) {
 		u.measure(name, value, tags)
 	}
@@ -158,20 +158,20 @@ func clipTag(text string) string {
 }
 
 // withTag is a copy of tags with one more.
-func withTag(tags result.Tags, name, value string) result.Tags {
-	all := make(result.Tags, len(tags)+1)
+func withTag(tags record.Tags, name, value string) record.Tags {
+	all := make(record.Tags, len(tags)+1)
 	maps.Copy(all, tags)
 	all[clipTag(name)] = clipTag(value)
 	return all
 }
 
 // readTags adds the script's tags in v to tags, which it does not change.
-func readTags(tags result.Tags, v js.Value) result.Tags {
+func readTags(tags record.Tags, v js.Value) record.Tags {
 	given := v.Strings()
 	if given == nil {
 		return tags
 	}
-	all := result.Tags{}
+	all := record.Tags{}
 	maps.Copy(all, tags)
 	for name, value := range given {
 		all[clipTag(name)] = clipTag(value)
@@ -180,4 +180,4 @@ func readTags(tags result.Tags, v js.Value) result.Tags {
 }
 
 // Tags implements fptagent.Host.
-func (u *user) Tags(v js.Value) result.Tags { return readTags(u.tags, v) }
+func (u *user) Tags(v js.Value) record.Tags { return readTags(u.tags, v) }

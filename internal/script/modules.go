@@ -8,8 +8,9 @@ import (
 
 	"github.com/dop251/goja"
 
-	"fptload/internal/result"
 	fptagent "fptload/xk6-fptagent"
+
+	"fptload/internal/record"
 )
 
 // module maps each export to a function that makes it for one user.
@@ -26,10 +27,10 @@ var modules = map[string]module{
 		"randomSeed": function((*user).randomSeed),
 	},
 	"k6/metrics": {
-		"Counter": metricClass(result.Counter),
-		"Gauge":   metricClass(result.Gauge),
-		"Rate":    metricClass(result.Rate),
-		"Trend":   metricClass(result.Trend),
+		"Counter": metricClass(record.Counter),
+		"Gauge":   metricClass(record.Gauge),
+		"Rate":    metricClass(record.Rate),
+		"Trend":   metricClass(record.Trend),
 	},
 	"k6/data":      {"SharedArray": sharedArrayClass},
 	"k6/execution": {"scenario": scenarioInfo, "vu": userInfo, "instance": instanceInfo, "test": testInfo},

@@ -10,7 +10,7 @@ import (
 
 	"fptload/internal/base/input"
 	"fptload/internal/base/input/js"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/traffic/engine"
 )
 
@@ -18,13 +18,13 @@ import (
 type Options struct {
 	// Scenarios are empty when the script says nothing of its load.
 	Scenarios  []Scenario
-	Thresholds []result.Threshold
+	Thresholds []record.Threshold
 	// VUs, Duration and Iterations are the shortcuts, or zero.
 	VUs        int
 	Duration   time.Duration
 	Iterations int64
 
-	tags            result.Tags
+	tags            record.Tags
 	setupTimeout    time.Duration
 	teardownTimeout time.Duration
 	trendStats      []string
@@ -191,7 +191,7 @@ func (s *Script) readNamedScenarios(v js.Value) {
 // readThresholds tries each threshold on an empty run that has the script's metrics, so that a
 // wrong one is refused now, with its line.
 func (s *Script) readThresholds(v js.Value) {
-	trial := result.NewCollector(result.NewRun("", ""))
+	trial := record.NewCollector(record.NewFacts())
 	v.Must(s.Declare(trial))
 	for _, series := range v.Keys() {
 		given := v.Get(series)
@@ -204,7 +204,7 @@ func (s *Script) readThresholds(v js.Value) {
 			if goal.IsObject() {
 				text = goal.Only("threshold", "abortOnFail", "delayAbortEval").Get("threshold")
 			}
-			threshold, err := result.ParseThreshold(series + ": " + text.Text())
+			threshold, err := record.ParseThreshold(series + ": " + text.Text())
 			given.Must(err)
 			given.Must(trial.Watch(threshold))
 			given.Must(checkTags(threshold, s.scenarioNames()))
@@ -216,7 +216,7 @@ func (s *Script) readThresholds(v js.Value) {
 }
 
 // CheckTags refuses a scenario or a group that no sample can carry, whose count would stay zero and pass.
-func (s *Script) CheckTags(t result.Threshold) error {
+func (s *Script) CheckTags(t record.Threshold) error {
 	names := s.scenarioNames()
 	if len(names) > 1 { // a load from flags replaces them with the default scenario; see Driven
 		names = append(names, defaultScenario().Name)
@@ -234,7 +234,7 @@ func (s *Script) scenarioNames() (names []string) {
 	return names
 }
 
-func checkTags(t result.Threshold, names []string) error {
+func checkTags(t record.Threshold, names []string) error {
 	_, tags, _ := strings.Cut(strings.TrimSuffix(t.Series(), "}"), "{")
 	for pair := range strings.SplitSeq(tags, ",") {
 		name, value, _ := strings.Cut(pair, ":")

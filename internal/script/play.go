@@ -10,11 +10,12 @@ import (
 
 	"github.com/dop251/goja"
 
+	"fptload/internal/base/clock"
 	"fptload/internal/base/input/js"
 	"fptload/internal/base/plain"
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/executor"
 )
 
 // runningScenario is a scenario in progress.
@@ -25,7 +26,7 @@ type runningScenario struct {
 
 // Play runs scenarios side by side, to their end. Errors in the script become checks of e's run.
 func (s *Session) Play(ctx context.Context, e *engine.Engine, scenarios ...Scenario) {
-	var loads []load.Scenario
+	var loads []executor.Scenario
 	// usersBefore counts the users of earlier scenarios, so that __VU is the same however the run is sharded.
 	usersBefore := 0
 	for _, scenario := range scenarios {
@@ -35,7 +36,7 @@ func (s *Session) Play(ctx context.Context, e *engine.Engine, scenarios ...Scena
 		maps.Copy(tags, scenario.tags)
 		usersBefore += scenario.users()
 		e.Add(droppedIterations, 0, tags) // so that a threshold has a sample when none is dropped
-		loads = append(loads, load.Scenario{
+		loads = append(loads, executor.Scenario{
 			Name:         p.Name,
 			Executor:     p.Executor,
 			StartTime:    p.StartTime,
@@ -45,7 +46,7 @@ func (s *Session) Play(ctx context.Context, e *engine.Engine, scenarios ...Scena
 					e.Add(droppedIterations, float64(n), tags)
 				}
 			},
-			NewUser: func(id int) (load.User, error) {
+			NewUser: func(id int) (executor.User, error) {
 				u := newUser(s.script, s, first+id)
 				u.localID = s.made.Add(1)
 				u.env.layers = append(u.env.layers, p.env)
@@ -66,8 +67,8 @@ func (s *Session) Play(ctx context.Context, e *engine.Engine, scenarios ...Scena
 	if !hasMetric(s.script.metrics, madeUsers) {
 		e.Add(madeUsers, float64(s.made.Load()-madeBefore), s.script.tags)
 	}
-	e.With(func(r *result.Run) {
-		s.checks.report(r, s.Masker())
+	e.With(func(r *record.Facts) {
+		s.checks.report(r)
 		if cut := s.cut.Load() - cutBefore; cut > 0 && ctx.Err() == nil && r.Stop == nil {
 			r.Warn(fmt.Sprintf("iterations cut short by the end of the run: %d", cut))
 		}
@@ -75,7 +76,7 @@ func (s *Session) Play(ctx context.Context, e *engine.Engine, scenarios ...Scena
 }
 
 // Iterate implements load.User.
-func (u *user) Iterate(ctx context.Context, it load.Iteration) {
+func (u *user) Iterate(ctx context.Context, it executor.Iteration) {
 	if u.stuck { // its runtime is still in use
 		<-it.Stopping
 		return
@@ -111,7 +112,7 @@ func (u *user) Iterate(ctx context.Context, it load.Iteration) {
 		u.measure(iterationDuration, millisSince(began), tags)
 	}
 	if rest := u.script.minIteration - time.Since(began); rest > 0 {
-		load.Sleep(it.Stopping, rest)
+		clock.Sleep(it.Stopping, rest)
 	}
 }
 

@@ -11,22 +11,22 @@ import (
 
 	"fptload/internal/base/input"
 	"fptload/internal/base/input/js"
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/executor"
 )
 
 // Scenario is one of a script's loads.
 type Scenario struct {
 	Name                    string
-	Executor                load.Executor
+	Executor                executor.Executor
 	StartTime, GracefulStop time.Duration
 
 	kind        string // the executor's name
 	exec        string // the export that an iteration calls
 	description string
 	env         map[string]string
-	tags        result.Tags
+	tags        record.Tags
 }
 
 const (
@@ -39,10 +39,10 @@ func defaultScenario() Scenario {
 	return Scenario{Name: "default", exec: "default", GracefulStop: engine.DefaultGracefulStop}
 }
 
-// Driven is a scenario that runs the script under executor, in place of the script's own load.
+// WithExecutor is a scenario that runs the script under executor, in place of the script's own load.
 // If the script has one scenario, it keeps that one's function, name, variables and tags.
 // Otherwise it runs the default function.
-func (s *Script) Driven(executor load.Executor, description string) (Scenario, error) {
+func (s *Script) WithExecutor(shape executor.Executor, description string) (Scenario, error) {
 	scenario := defaultScenario()
 	if len(s.Scenarios) == 1 {
 		scenario = s.Scenarios[0]
@@ -51,11 +51,11 @@ func (s *Script) Driven(executor load.Executor, description string) (Scenario, e
 		return scenario, fmt.Errorf("%s: a load from flags replaces the script's scenarios "+
 			"and runs its default function, and it has none", s.Name)
 	}
-	scenario.Executor = executor
+	scenario.Executor = shape
 	scenario.StartTime = 0
 	scenario.description = description
 	scenario.kind = "constant-arrival-rate"
-	if closed, ok := executor.(load.Closed); ok {
+	if closed, ok := shape.(executor.Closed); ok {
 		scenario.kind = "constant-vus"
 		if closed.Iterations > 0 {
 			scenario.kind = "shared-iterations"
@@ -109,7 +109,7 @@ func readConstantRate(s *Scenario, v js.Value) {
 	if rate == 0 {
 		v.Get("rate").Fail("give a rate above zero")
 	}
-	s.arrivals(v, load.Flat(rate, duration), fmt.Sprintf("%.4g arrivals a second for %v", rate, duration))
+	s.arrivals(v, executor.Flat(rate, duration), fmt.Sprintf("%.4g arrivals a second for %v", rate, duration))
 }
 
 func readRampingRate(s *Scenario, v js.Value) {
@@ -128,11 +128,11 @@ func readScenario(name string, v js.Value) Scenario {
 		v.Fail(fmt.Sprintf("it has no executor; give one of %s", strings.Join(kinds, ", ")))
 	}
 	kind := v.Get("executor").Text()
-	executor, known := executors[kind]
+	reader, known := executors[kind]
 	if !known {
 		v.Get("executor").Must(input.Unknown("executor", kind, kinds))
 	}
-	keys := slices.Concat(executor.keys, []string{"executor", "startTime", "gracefulStop", "exec", "env", "tags"})
+	keys := slices.Concat(reader.keys, []string{"executor", "startTime", "gracefulStop", "exec", "env", "tags"})
 	for _, key := range given {
 		if !slices.Contains(keys, key) {
 			v.Get(key).Fail(fmt.Sprintf("unknown option %.100q; %s takes %s", key, kind, strings.Join(keys, ", ")))
@@ -147,7 +147,7 @@ func readScenario(name string, v js.Value) Scenario {
 		StartTime:    v.Get("startTime").DurationOr(0, 0),
 		GracefulStop: v.Get("gracefulStop").DurationOr(engine.DefaultGracefulStop, 0),
 	}
-	executor.read(&s, v)
+	reader.read(&s, v)
 	return s
 }
 
@@ -159,11 +159,11 @@ func readRate(scenario, rate js.Value) float64 {
 	return rate.Number(0, maxRate*unit) / unit
 }
 
-func readStages(start float64, v js.Value, target func(js.Value) float64) load.Curve {
-	curve := load.Curve{Start: start}
+func readStages(start float64, v js.Value, target func(js.Value) float64) executor.Curve {
+	curve := executor.Curve{Start: start}
 	for _, stage := range v.Items(maxStages) {
 		stage.Only("duration", "target")
-		curve.Stages = append(curve.Stages, load.Stage{
+		curve.Stages = append(curve.Stages, executor.Stage{
 			Duration: stage.Get("duration").Duration(0),
 			Target:   target(stage.Get("target")),
 		})
@@ -176,25 +176,25 @@ func readStages(start float64, v js.Value, target func(js.Value) float64) load.C
 
 func usersInWords(n int) string { return english.Plural(n, "user", "") }
 
-func stagesInWords(c load.Curve) string {
+func stagesInWords(c executor.Curve) string {
 	return fmt.Sprintf("%s over %v", english.Plural(len(c.Stages), "stage", ""), c.Duration())
 }
 
 func (s *Scenario) sharedIterations(vus int, total int64, most time.Duration) {
 	s.kind = "shared-iterations"
-	s.Executor = load.Closed{Users: load.Flat(float64(vus), most), Iterations: total}
+	s.Executor = executor.Closed{Users: executor.Flat(float64(vus), most), Iterations: total}
 	s.description = usersInWords(vus) + ", " + english.Plural(int(total), "iteration", "")
 }
 
 func (s *Scenario) perVUIterations(vus int, each int64, most time.Duration) {
 	s.kind = "per-vu-iterations"
-	s.Executor = load.Closed{Users: load.Flat(float64(vus), most), PerUser: each}
+	s.Executor = executor.Closed{Users: executor.Flat(float64(vus), most), PerUser: each}
 	s.description = usersInWords(vus) + ", " + english.Plural(int(each), "iteration", "") + " each"
 }
 
 func (s *Scenario) constantVUs(vus int, duration time.Duration) {
 	s.kind = "constant-vus"
-	s.Executor = load.Closed{Users: load.Flat(float64(vus), duration)}
+	s.Executor = executor.Closed{Users: executor.Flat(float64(vus), duration)}
 	s.description = fmt.Sprintf("%s for %v", usersInWords(vus), duration)
 }
 
@@ -203,18 +203,18 @@ func (s *Scenario) rampingVUs(start int, stages js.Value, grace time.Duration) {
 		return float64(target.Count(0, engine.MostUsers))
 	})
 	s.kind = "ramping-vus"
-	s.Executor = load.Closed{Users: users, GracefulRampDown: grace}
+	s.Executor = executor.Closed{Users: users, GracefulRampDown: grace}
 	s.description = fmt.Sprintf("up to %s, in %s", usersInWords(int(users.Peak())), stagesInWords(users))
 }
 
-func (s *Scenario) arrivals(v js.Value, rates load.Curve, description string) {
+func (s *Scenario) arrivals(v js.Value, rates executor.Curve, description string) {
 	ready := v.Get("preAllocatedVUs").Count(0, engine.MostUsers)
 	most := v.Get("maxVUs").CountOr(ready, max(ready, 1), engine.MostUsers)
 	if most == 0 {
 		v.Get("preAllocatedVUs").Fail("give at least 1, or set maxVUs")
 	}
-	s.Executor = load.Open{
-		Pacer:        load.Even(rates),
+	s.Executor = executor.Open{
+		Pacer:        executor.Even(rates),
 		Duration:     rates.Duration(),
 		PreAllocated: int(ready),
 		MaxUsers:     int(most),
@@ -224,10 +224,10 @@ func (s *Scenario) arrivals(v js.Value, rates load.Curve, description string) {
 
 // users is the largest number of users that the scenario can have.
 func (s *Scenario) users() int {
-	if open, ok := s.Executor.(load.Open); ok {
+	if open, ok := s.Executor.(executor.Open); ok {
 		return open.MaxUsers
 	}
-	return int(s.Executor.(load.Closed).Users.Peak())
+	return int(s.Executor.(executor.Closed).Users.Peak())
 }
 
 // progress is from 0 to 1: the share of the scenario's time or of its iterations, whichever is larger.
@@ -235,10 +235,10 @@ func (s *Scenario) progress(elapsed time.Duration, iteration int64) float64 {
 	var length time.Duration
 	var total int64
 	switch e := s.Executor.(type) {
-	case load.Open:
+	case executor.Open:
 		length = e.Duration
 		total = e.Iterations
-	case load.Closed:
+	case executor.Closed:
 		length = e.Users.Duration()
 		total = max(e.Iterations, e.PerUser*int64(s.users()))
 	}

@@ -24,7 +24,7 @@ import (
 	"fptload/internal/base/input"
 	"fptload/internal/base/input/js"
 	"fptload/internal/base/secret"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/wire/client"
 )
 
@@ -152,12 +152,12 @@ func (s *Script) Mentions(word string) bool {
 }
 
 // Declare gives a run the script's metrics, but not its Thresholds.
-func (s *Script) Declare(c *result.Collector) error {
+func (s *Script) Declare(c *record.Collector) error {
 	replaced := func(m metric) bool { return hasMetric(s.metrics, m.name) }
 	return declareAll(c, slices.Concat(s.metrics, slices.DeleteFunc(slices.Clone(optionalMetrics), replaced)))
 }
 
-func declareAll(c *result.Collector, metrics []metric) error {
+func declareAll(c *record.Collector, metrics []metric) error {
 	for _, m := range metrics {
 		if err := c.Declare(m.name, m.kind, m.isTime); err != nil {
 			return err

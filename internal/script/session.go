@@ -12,11 +12,11 @@ import (
 
 	"github.com/dop251/goja"
 
+	"fptload/internal/base/clock"
 	"fptload/internal/base/input/js"
 	"fptload/internal/base/plain"
 	"fptload/internal/base/secret"
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/traffic/engine"
 	"fptload/internal/traffic/prompts"
 	"fptload/internal/wire/client"
@@ -123,7 +123,7 @@ const afterInterrupt = 3 * time.Second
 func withGrace(parent context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	stop := context.AfterFunc(parent, func() {
-		load.Sleep(ctx.Done(), afterInterrupt)
+		clock.Sleep(ctx.Done(), afterInterrupt)
 		cancel()
 	})
 	return ctx, func() {
@@ -175,6 +175,6 @@ func (s *Session) lifecycle(
 func (s *Session) abortOnError(e *engine.Engine, id string, err error) {
 	if known, ok := errors.AsType[*scriptError](err); ok {
 		s.script.print("error   " + plain.Text(known.Error()))
-		e.Abort(result.Check{ID: id, Detail: known.brief()})
+		e.Abort(record.Check{ID: id, Detail: known.brief()})
 	}
 }

@@ -4,18 +4,17 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 const summaryTimeout = time.Minute
 
 // summary is handleSummary's argument.
 type summary struct {
-	Result    result.Status            `json:"result"`
+	Result    record.Status            `json:"result"`
 	Metrics   map[string]metricSummary `json:"metrics"`
 	SetupData json.RawMessage          `json:"setup_data,omitempty"`
 	Root      *checkGroup              `json:"root_group"`
@@ -33,7 +32,7 @@ type summary struct {
 }
 
 type metricSummary struct {
-	Type       result.Kind            `json:"type"`
+	Type       record.Kind            `json:"type"`
 	Contains   string                 `json:"contains"`
 	Values     map[string]float64     `json:"values"`
 	Thresholds map[string]goalSummary `json:"thresholds,omitempty"`
@@ -44,39 +43,39 @@ type goalSummary struct {
 }
 
 // metricValues are a metric's statistics. With no samples there are none, since a zero would look measured.
-func metricValues(m *result.Metric, trendStats []string) map[string]float64 {
+func metricValues(m *record.Metric, trendStats []string) map[string]float64 {
 	values := map[string]float64{}
 	var stats []string
 	switch {
-	case m.Kind == result.Counter:
+	case m.Kind == record.Counter:
 		stats = []string{"count", "rate"}
 	case m.Empty():
-	case m.Kind == result.Rate:
+	case m.Kind == record.Rate:
 		stats = []string{"rate"}
 		values["passes"] = m.Sum
 		values["fails"] = float64(m.Samples) - m.Sum
-	case m.Kind == result.Gauge:
+	case m.Kind == record.Gauge:
 		stats = []string{"value", "min", "max"}
 	default:
 		stats = trendStats
 	}
 	for _, stat := range stats {
-		if goal, err := result.ParseThreshold("m: " + stat + ">0"); err == nil {
+		if goal, err := record.ParseThreshold("m: " + stat + ">0"); err == nil {
 			values[stat] = goal.Observe(m)
 		}
 	}
 	return values
 }
 
-func (s *Session) summarize(run *result.Run) summary {
-	data := summarize(run, s.script.trendStats, s.checks.snapshot())
+func (s *Session) summarize(run *record.Facts, verdict record.Verdict) summary {
+	data := summarize(run, verdict, s.script.trendStats, s.checks.snapshot())
 	data.SetupData = s.data
 	data.Options.TimeUnit = s.script.timeUnit
 	return data
 }
 
-func summarize(run *result.Run, trendStats []string, checks []checkCount) summary {
-	data := summary{Result: run.Result, Metrics: map[string]metricSummary{}, Root: groupChecks(checks)}
+func summarize(run *record.Facts, verdict record.Verdict, trendStats []string, checks []checkCount) summary {
+	data := summary{Result: verdict.Result, Metrics: map[string]metricSummary{}, Root: groupChecks(checks)}
 	data.State.Duration = run.Duration.Millis()
 	data.Options.TrendStats = trendStats
 	for name, m := range run.Metrics {
@@ -84,16 +83,14 @@ func summarize(run *result.Run, trendStats []string, checks []checkCount) summar
 		data.Metrics[name] = entry
 	}
 	for _, t := range run.Settings.Thresholds {
-		passed := slices.ContainsFunc(run.Checks, func(c result.Check) bool {
-			return c.ID == t.String() && c.Status == result.Pass
-		})
+		passed := verdict.Named(t.String()).Status == record.Pass
 		data.Metrics[t.Series()].Thresholds[t.Goal()] = goalSummary{passed}
 	}
 	return data
 }
 
 // Contains is k6's word for the unit of a metric.
-func Contains(name string, m *result.Metric) string {
+func Contains(name string, m *record.Metric) string {
 	switch base, _, _ := strings.Cut(name, "{"); {
 	case m.Time:
 		return "time"
@@ -105,13 +102,15 @@ func Contains(name string, m *result.Metric) string {
 
 // Summary runs handleSummary, if there is one, on a judged run. It gives texts, with their
 // secrets masked, by where they go: "stdout", "stderr" or a path.
-func (s *Session) Summary(ctx context.Context, run *result.Run) (texts map[string]string, err error) {
+func (s *Session) Summary(
+	ctx context.Context, run *record.Facts, verdict record.Verdict,
+) (texts map[string]string, err error) {
 	if !s.script.has("handleSummary") {
 		return nil, nil
 	}
 	ctx, cancel := withGrace(ctx)
 	defer cancel()
-	data, err := json.Marshal(s.summarize(run))
+	data, err := json.Marshal(s.summarize(run, verdict))
 	if err != nil {
 		return nil, err
 	}

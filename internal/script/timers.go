@@ -8,8 +8,8 @@ import (
 
 	"github.com/dop251/goja"
 
+	"fptload/internal/base/clock"
 	"fptload/internal/base/input/js"
-	"fptload/internal/load"
 )
 
 const maxTimers = 10_000
@@ -137,7 +137,7 @@ func (u *user) awaitTask(deadline time.Time) (then func()) {
 // sleepUntil waits for due. If it wakes late, the next turn counts as having started that late.
 func (u *user) sleepUntil(due time.Time) {
 	if wait := time.Until(due); wait > 0 {
-		u.Wait(func(ctx context.Context) { load.Sleep(ctx.Done(), wait) })
+		u.Wait(func(ctx context.Context) { clock.Sleep(ctx.Done(), wait) })
 		u.late = max(u.late, time.Since(due))
 	}
 }

@@ -14,9 +14,9 @@ import (
 
 	"fptload/internal/base/input/js"
 	"fptload/internal/base/secret"
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/executor"
 )
 
 // user is one virtual user: a JavaScript runtime, and what it is doing.
@@ -33,7 +33,7 @@ type user struct {
 	// afterRun says that the run has been judged, and that engine is only there for k6/http.
 	afterRun bool
 	ctx      context.Context
-	tags     result.Tags // shared, so replaced and never changed
+	tags     record.Tags // shared, so replaced and never changed
 	// late is how far the user is behind its plan. The next turn takes it over.
 	late     time.Duration
 	timers   timers
@@ -47,7 +47,7 @@ type user struct {
 	hadTurn  bool // in this iteration
 
 	scenario  *runningScenario
-	iteration load.Iteration
+	iteration executor.Iteration
 	done      int64 // __ITER
 	local     int64 // the iteration's number in this process
 	data      goja.Value

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/script"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
@@ -130,10 +130,10 @@ sse.open('` + agent.url + `/runs', params, (client) => {
 });
 console.log(events);`)}}.run(t.Context(), t)
 		if want == "" {
-			o.is(result.Pass).printed(fmt.Sprint(o.Frames))
+			o.is(record.Pass).printed(fmt.Sprint(o.Frames))
 			continue
 		}
-		o.is(result.Fail).logged(string(want))
+		o.is(record.Fail).logged(string(want))
 		if o.Turns.Codes[want] != 1 {
 			t.Errorf("%s: %+v", behavior, o.Turns)
 		}

@@ -12,10 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"fptload/internal/base/clock"
+	"fptload/internal/base/input"
 	"fptload/internal/base/plain"
 	"fptload/internal/base/secret"
-	"fptload/internal/job"
-	"fptload/internal/load"
 	"fptload/internal/target/process"
 	"fptload/internal/target/stack"
 	"fptload/internal/wire/client"
@@ -84,7 +84,7 @@ func (p *Process) Start(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return job.BadInput(fmt.Errorf("--agent-cmd %s; %s", why, p.lastLines(20, "\n  ", plain.Excerpt)))
+	return input.Bad(fmt.Errorf("--agent-cmd %s; %s", why, p.lastLines(20, "\n  ", plain.Excerpt)))
 }
 
 // awaitReady says why the agent did not get ready, or returns "".
@@ -109,7 +109,7 @@ func (p *Process) awaitReady(ctx context.Context, running *process.Process) stri
 		} else if status != 0 {
 			return ""
 		}
-		if !load.Sleep(ctx.Done(), pollEvery) {
+		if !clock.Sleep(ctx.Done(), pollEvery) {
 			return fmt.Sprintf("was not ready at %s/health within %v (--ready-timeout): %s", p.url, limit, advice)
 		}
 	}

@@ -5,12 +5,12 @@ import (
 	"crypto/rand"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"fptload/fakes/model"
-	"fptload/internal/job"
-	"fptload/internal/result"
+	"fptload/internal/base/input"
+	"fptload/internal/record"
 	"fptload/internal/target/link"
-	"fptload/internal/target/stack"
 )
 
 // Model says which fake model is behind the agent.
@@ -28,20 +28,20 @@ type Model struct {
 // HasModel reports whether there is a fake model behind the agent.
 func (s Spec) HasModel() bool { return s.Model.URL != "" || s.Model.Start || s.Kind() == Cmd }
 
-// startModel starts the model on host, or reaches the one that is running.
-func (t *Target) startModel(ctx context.Context, host stack.Stack) (err error) {
-	if t.Spec.Model.URL != "" && !job.IsDryRun(ctx) { // a dry run leaves the user's model alone
+// startModel starts the model, or reaches the one that is running.
+func (t *Target) startModel(ctx context.Context) (err error) {
+	if t.Spec.Model.URL != "" && !t.Spec.DryRun { // a dry run leaves the user's model alone
 		return t.reachModel(ctx)
 	}
 	config := t.Spec.Model.Config
 	config.Token = rand.Text()
-	root, err := host.StartModel(ctx, config)
+	root, err := t.Stack.StartModel(ctx, config)
 	if err != nil {
 		return err
 	}
 	t.Model, err = link.Connect(ctx, root, config.Token)
 	if err == nil {
-		t.closers = append(t.closers, t.Model.Close)
+		t.OnClose(t.Model.Close)
 	}
 	return err
 }
@@ -50,19 +50,23 @@ func (t *Target) reachModel(ctx context.Context) (err error) {
 	given := t.Spec.Model
 	t.Model, err = link.Connect(ctx, given.URL, given.Token)
 	if err != nil {
-		return job.BadInput(fmt.Errorf("--model: %w", err))
+		return input.Bad(fmt.Errorf("--model: %w", err))
 	}
-	t.closers = append(t.closers, t.Model.Close)
-	if given.Config.Speed <= 1 {
-		return nil
+	t.OnClose(t.Model.Close)
+	t.modelFaults, err = t.Model.ClearLeftovers(ctx)
+	if err != nil || given.Config.Speed <= 1 {
+		return err
 	}
 	restore, err := t.Model.SpeedUp(ctx, given.Config.Speed)
-	t.closers = append(t.closers, restore)
+	t.OnClose(restore)
 	return err
 }
 
-// describeTools lists the tools that the agent offered its model, with the calls of each.
-func (t *Target) describeTools(run *result.Run) {
+// reportModel lists the tools that the agent offered its model, with the calls of each.
+func (t *Target) reportModel(run *record.Facts) {
+	if len(t.modelFaults) > 0 {
+		run.Warn("the fake model had these faults from the start: " + strings.Join(t.modelFaults, "; "))
+	}
 	if t.Model == nil || t.Model.Upstream() {
 		return
 	}

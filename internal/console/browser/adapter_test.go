@@ -11,7 +11,7 @@ import (
 
 	"fptload/internal/console/adapter"
 	"fptload/internal/console/history"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/testkit"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/wire/client"
@@ -84,7 +84,7 @@ func TestAMistakeEndsTheRunAndNamesTheAnswer(t *testing.T) {
 	line := fmt.Sprintf("mine.js:%d:", strings.Count(adapter.Builtin, "\n")+1)
 	said := checks[0].Detail
 	named := strings.Contains(said, line) && strings.Contains(said, `"text":"hi"`)
-	if result.Overall(checks) != result.Unknown || !named {
+	if record.Overall(checks) != record.Unknown || !named {
 		t.Errorf("%+v", checks)
 	}
 }
@@ -92,11 +92,11 @@ func TestAMistakeEndsTheRunAndNamesTheAnswer(t *testing.T) {
 func TestAnotherUserMustSeeNothing(t *testing.T) {
 	t.Parallel()
 	const twoUsers = `adapter.login = ({ user }) => ({ 'X-Who': user });`
-	if got := statuses(oneTurn(t, history.OtherUser, twoUsers, nil))["chats-private"]; got != result.Fail {
+	if got := statuses(oneTurn(t, history.OtherUser, twoUsers, nil))["chats-private"]; got != record.Fail {
 		t.Errorf("on a console that shows everything to everyone, chats-private is %v", got)
 	}
 	const oneUser = `adapter.login = () => ({ 'X-Who': 1 });`
-	if got := statuses(oneTurn(t, history.OtherUser, oneUser, nil))["chats-private"]; got != result.Skipped {
+	if got := statuses(oneTurn(t, history.OtherUser, oneUser, nil))["chats-private"]; got != record.Skipped {
 		t.Errorf("with the same login twice, chats-private is %v", got)
 	}
 }
@@ -113,7 +113,7 @@ func TestALateStreamShowsWithoutTheAgent(t *testing.T) {
 	h := oneTurn(t, history.Watch, "", map[string]http.HandlerFunc{startRoute: late})
 	h.Setup.MaxLag = 100
 	h.Setup.Pauses = nil // a busy machine would excuse the wait
-	if got := statuses(h)["lag-bounded"]; got != result.Fail {
+	if got := statuses(h)["lag-bounded"]; got != record.Fail {
 		t.Errorf("lag-bounded is %v", got)
 	}
 }

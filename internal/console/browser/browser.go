@@ -86,10 +86,11 @@ type session struct {
 	reached atomic.Bool  // at least one visit started a turn
 	served  sync.Map     // whether the console turned out to serve an optional read, by history.Kind
 
-	logins     [2]http.Header         // of the owner and of the other user
-	mistake    atomic.Pointer[string] // the first thing that the adapter could not map
-	noPauseID  atomic.Bool            // an answer needed a pauseId, and had none
-	answerSent atomic.Bool
+	logins                   [2]http.Header // of the owner and of the other user
+	eventsRead, eventsMapped atomic.Int64
+	mistake                  atomic.Pointer[string] // the first thing that the adapter could not map
+	noPauseID                atomic.Bool            // an answer needed a pauseId, and had none
+	answerSent               atomic.Bool
 
 	held   atomic.Int64           // bytes; see maxHeld
 	cut    atomic.Pointer[string] // why abort was called
@@ -211,7 +212,7 @@ func (s *session) setup() history.Setup {
 		Faults:    s.Faults,
 		Cut:       s.whyCut(),
 		Adapter:   s.Adapter.Name,
-		Mistake:   *cmp.Or(s.mistake.Load(), new("")),
+		Mistake:   s.adapterMistake(),
 		MaxLag:    history.MillisOf(s.MaxLag),
 	}
 	for _, key := range s.Adapter.LeftOut() {

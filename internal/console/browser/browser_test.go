@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"fptload/internal/console/history"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/testkit"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/wire/sse"
@@ -86,8 +86,8 @@ func play(t *testing.T, c Config) history.History {
 	return h
 }
 
-func statuses(h history.History) map[string]result.Status {
-	all := map[string]result.Status{}
+func statuses(h history.History) map[string]record.Status {
+	all := map[string]record.Status{}
 	checks, _ := h.Judge()
 	for _, c := range checks {
 		all[c.ID] = c.Status
@@ -131,11 +131,11 @@ func TestTheFixedRoutesAreEnough(t *testing.T) {
 	h := play(t, Config{Consoles: []string{stub(t, nil)}, Budget: budget.New(3),
 		Mix: mix})
 	got := statuses(h)
-	for id, want := range map[string]result.Status{
-		"turns-read-back":  result.Pass,
-		"blocks-none-lost": result.Pass,
-		"audit-per-call":   result.Skipped,
-		"deadlines-kept":   result.Skipped,
+	for id, want := range map[string]record.Status{
+		"turns-read-back":  record.Pass,
+		"blocks-none-lost": record.Pass,
+		"audit-per-call":   record.Skipped,
+		"deadlines-kept":   record.Skipped,
 	} {
 		if got[id] != want {
 			t.Errorf("%s is %v, want %v", id, got[id], want)
@@ -238,7 +238,7 @@ func TestAnInterruptStopsTheTurnsThatWereStarted(t *testing.T) {
 		"POST /turns/{id}/stop": func(http.ResponseWriter, *http.Request) { stops.Add(1) },
 	})
 	h, err := Run(ctx, Config{Consoles: []string{url}, Browsers: 1, Duration: time.Hour, Mix: Mix{history.Leave: 1}})
-	if err != nil || stops.Load() != 1 || statuses(h)["turns-read-back"] != result.Unknown {
+	if err != nil || stops.Load() != 1 || statuses(h)["turns-read-back"] != record.Unknown {
 		t.Errorf("%v, %d stops, %+v", err, stops.Load(), h)
 	}
 }

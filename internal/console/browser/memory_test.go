@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/testkit"
 )
 
@@ -27,7 +27,7 @@ func TestAResponseWithNoEndStopsTheRunAsUnknown(t *testing.T) {
 			t.Fatal(err)
 		}
 		checks, violations := h.Judge()
-		if checks[0].Status != result.Unknown || !strings.Contains(checks[0].Detail, "32 MiB") || len(violations) > 0 {
+		if checks[0].Status != record.Unknown || !strings.Contains(checks[0].Detail, "32 MiB") || len(violations) > 0 {
 			t.Errorf("%s: %+v, %d violations", route, checks[0], len(violations))
 		}
 	}

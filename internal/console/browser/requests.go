@@ -223,6 +223,17 @@ func (s *session) stopForMistake(err error) {
 	s.cancel()
 }
 
+// adapterMistake says what the adapter could not map, or is empty.
+func (s *session) adapterMistake() string {
+	if first := s.mistake.Load(); first != nil {
+		return *first
+	}
+	if read := s.eventsRead.Load(); read > 0 && s.eventsMapped.Load() == 0 {
+		return fmt.Sprintf("%s: event() gave nothing for any of %d events", s.Adapter.Name, read)
+	}
+	return ""
+}
+
 func isEventStream(resp *http.Response) bool {
 	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")) // a bad parameter leaves the type
 	return mediaType == "text/event-stream"

@@ -1,6 +1,8 @@
 package browser
 
-import "fptload/internal/base/secret"
+import (
+	"fptload/internal/base/secret"
+)
 
 // learnSecrets tells the adapter's Masker the browsers' other credentials. A console may pass them
 // on to the agent, which may repeat them in an answer.

@@ -227,6 +227,8 @@ func (s *session) nextEvent(scanner *sse.Scanner) (mapped []adapter.Mapped, at h
 		s.stopForMistake(err)
 		return nil, at, errUnmapped
 	}
+	s.eventsRead.Add(1)
+	s.eventsMapped.Add(int64(len(mapped)))
 	return mapped, at, nil
 }
 

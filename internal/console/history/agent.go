@@ -22,7 +22,7 @@ func (s *Stored) byRun() [][]Block {
 	return append(runs, s.Blocks[first:])
 }
 
-func blocksMatchAgent(run *run, r *record) (v verdict) {
+func blocksMatchAgent(run *run, r *observed) (v verdict) {
 	end := r.ended()
 	if end == nil {
 		return v
@@ -62,7 +62,7 @@ func difference(stored, sent []Block, whole bool) string {
 	return ""
 }
 
-func agentRanOnce(_ *run, r *record) (v verdict) {
+func agentRanOnce(_ *run, r *observed) (v verdict) {
 	for _, op := range r.of(OpAgent, OK) {
 		if op.Run.Requests > 1 || op.Run.Executions > 1 {
 			return broken(fmt.Sprintf("the agent was sent one run %d times, and ran it %d times",
@@ -73,7 +73,7 @@ func agentRanOnce(_ *run, r *record) (v verdict) {
 	return v
 }
 
-func stopReachesAgent(run *run, r *record) (v verdict) {
+func stopReachesAgent(run *run, r *observed) (v verdict) {
 	stop := r.first(OpStop, OK)
 	if stop == nil || r.endedAs(Cancelled) == nil {
 		return v
@@ -88,7 +88,7 @@ func stopReachesAgent(run *run, r *record) (v verdict) {
 	return v
 }
 
-func auditPerCall(run *run, r *record) verdict {
+func auditPerCall(run *run, r *observed) verdict {
 	end := r.ended()
 	audit := r.first(OpAudit, OK)
 	if end == nil || audit == nil || audit.Start < end.End {
@@ -114,7 +114,7 @@ func auditPerCall(run *run, r *record) verdict {
 	return held(whole && calls > 0)
 }
 
-func tracePerTool(_ *run, r *record) verdict {
+func tracePerTool(_ *run, r *observed) verdict {
 	end := r.ended()
 	trace := r.first(OpTrace, OK)
 	if end == nil || trace == nil || trace.Start < end.End {

@@ -9,7 +9,7 @@ import (
 	"fptload/internal/base/plain"
 )
 
-func blocksOrdered(_ *run, r *record) (v verdict) {
+func blocksOrdered(_ *run, r *observed) (v verdict) {
 	for _, op := range slices.Concat(r.streams, r.reads) {
 		seqs := op.seqs()
 		if i := firstOutOfOrder(seqs); i > 0 {
@@ -41,7 +41,7 @@ func firstOutOfOrder(seqs []int) int {
 	return 0
 }
 
-func blocksOnce(_ *run, r *record) verdict {
+func blocksOnce(_ *run, r *observed) verdict {
 	for _, op := range slices.Concat(r.streams, r.reads) {
 		seqs := op.seqs()
 		slices.Sort(seqs)
@@ -60,7 +60,7 @@ func blocksOnce(_ *run, r *record) verdict {
 
 // blocksNoneLost compares each stream and read with all that was seen of the turn, because
 // block numbers may have gaps.
-func blocksNoneLost(run *run, r *record) (v verdict) {
+func blocksNoneLost(run *run, r *observed) (v verdict) {
 	end := r.ended()
 	for _, op := range slices.Concat(r.streams, r.reads) {
 		if op.Kind == OpFollow && op.HTTP == 400 {
@@ -81,7 +81,7 @@ func blocksNoneLost(run *run, r *record) (v verdict) {
 
 // skippedBy returns the place in r.seqs of the first block that an operation did not bring,
 // and whether it brought a later one.
-func (r *record) skippedBy(op *Op) (next int, skipped bool) {
+func (r *observed) skippedBy(op *Op) (next int, skipped bool) {
 	seqs := op.seqs()
 	slices.Sort(seqs)
 	next = r.after(op.Cursor)
@@ -98,7 +98,7 @@ func (r *record) skippedBy(op *Op) (next int, skipped bool) {
 
 // onlyFinalStatus reports whether a stream is what T9 allows for a turn that has finished: one
 // final-status event, at once. The browser then takes the blocks from the stored turn.
-func (r *record) onlyFinalStatus(run *run, op *Op) bool {
+func (r *observed) onlyFinalStatus(run *run, op *Op) bool {
 	if op.Kind != OpFollow || len(op.Events) > 1 || op.Open != nil {
 		return false
 	}
@@ -114,7 +114,7 @@ func (r *record) onlyFinalStatus(run *run, op *Op) bool {
 // resumed reports whether a stream went on from a cursor, and brought something.
 func resumed(op *Op) bool { return op.Cursor > 0 && len(op.Events) > 0 }
 
-func blocksMatchStorage(_ *run, r *record) (v verdict) {
+func blocksMatchStorage(_ *run, r *observed) (v verdict) {
 	last := r.last()
 	if last == nil {
 		return v
@@ -154,7 +154,7 @@ func (op *Op) blocks(yield func(Block) bool) {
 	}
 }
 
-func storedBeforeSent(_ *run, r *record) (v verdict) {
+func storedBeforeSent(_ *run, r *observed) (v verdict) {
 	for _, read := range r.of(OpRead, Failed) {
 		if read.HTTP == 404 {
 			return broken("the console gave out this turn's id, and then did not know it", r.ops[0], read)
@@ -173,7 +173,7 @@ func storedBeforeSent(_ *run, r *record) (v verdict) {
 	return v
 }
 
-func streamsEnd(run *run, r *record) (v verdict) {
+func streamsEnd(run *run, r *observed) (v verdict) {
 	end := r.ended()
 	for _, op := range r.streams {
 		if end == nil || op.Start < end.End {
@@ -188,7 +188,7 @@ func streamsEnd(run *run, r *record) (v verdict) {
 	return v
 }
 
-func oneFinalEvent(_ *run, r *record) (v verdict) {
+func oneFinalEvent(_ *run, r *observed) (v verdict) {
 	for _, op := range r.streams {
 		final := op.final()
 		if final == nil {

@@ -5,7 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 )
 
 // A case wants "pass", "unknown", or else a failure that says these words.
@@ -261,22 +262,22 @@ var checkers = map[string]cases{
 	},
 }
 
-func judge(h History, id string) (result.Check, []result.Violation) {
+func judge(h History, id string) (record.Check, []record.Violation) {
 	checks, violations := h.Judge()
 	return checks[slices.Index(CheckIDs(), id)], violations
 }
 
 func TestEachChecker(t *testing.T) {
 	for _, id := range CheckIDs() {
-		reached := map[result.Status]bool{}
+		reached := map[record.Status]bool{}
 		for i, c := range checkers[id] {
 			got, _ := judge(c.history, id)
 			reached[got.Status] = true
-			if got.Status.String() != c.want && (got.Status != result.Fail || !strings.Contains(got.Detail, c.want)) {
+			if got.Status.String() != c.want && (got.Status != record.Fail || !strings.Contains(got.Detail, c.want)) {
 				t.Errorf("%s, case %d: want %q, got %v: %s", id, i+1, c.want, got.Status, got.Detail)
 			}
 		}
-		if !reached[result.Pass] || !reached[result.Unknown] || !reached[result.Fail] && id != readBackID {
+		if !reached[record.Pass] || !reached[record.Unknown] || !reached[record.Fail] && id != readBackID {
 			t.Errorf("%s needs a case that passes, one that fails and one that proves nothing", id)
 		}
 	}
@@ -311,7 +312,7 @@ func TestWhatARunLackedIsSkippedWithAdvice(t *testing.T) {
 		"pause-waits":    "--reader-window",
 		"audit-per-call": "/audit",
 	} {
-		if got, _ := judge(h, id); got.Status != result.Skipped || !strings.Contains(got.Detail, advice) {
+		if got, _ := judge(h, id); got.Status != record.Skipped || !strings.Contains(got.Detail, advice) {
 			t.Errorf("%+v", got)
 		}
 	}
@@ -334,7 +335,7 @@ func TestAGuaranteeThatNoTurnExercisedSaysWhatWouldHelp(t *testing.T) {
 		h := story(c.ops...)
 		h.Setup.Agent = c.fakeAgent
 		for _, id := range []string{"blocks-none-lost", "stored-before-sent"} {
-			if got, _ := judge(h, id); got.Status != result.Unknown || !strings.Contains(got.Detail, c.advice) {
+			if got, _ := judge(h, id); got.Status != record.Unknown || !strings.Contains(got.Detail, c.advice) {
 				t.Errorf("%s: want unknown with %q, got %+v", name, c.advice, got)
 			}
 		}
@@ -366,7 +367,7 @@ func TestWhatAnAdapterLeftOutIsNamed(t *testing.T) {
 		"stop-keeps-text": "stop", "answered-once": "pauseId", "chats-private": "user 1",
 		"rename-wins": "title", "blocks-match-agent": "runIds",
 	} {
-		if got, _ := judge(h, id); got.Status != result.Skipped || !strings.Contains(got.Detail, name) {
+		if got, _ := judge(h, id); got.Status != record.Skipped || !strings.Contains(got.Detail, name) {
 			t.Errorf("%+v", got)
 		}
 	}
@@ -376,15 +377,15 @@ func TestAMistakeOfTheAdapterIsNoVerdictOnTheConsole(t *testing.T) {
 	h := story(start(1, 1))
 	h.Setup.Mistake = "mine.js:7: no such state"
 	checks, violations := h.Judge()
-	if result.Overall(checks) != result.Unknown || checks[0].Detail != h.Setup.Mistake || violations != nil {
+	if record.Overall(checks) != record.Unknown || checks[0].Detail != h.Setup.Mistake || violations != nil {
 		t.Errorf("%+v", checks)
 	}
 }
 
 func TestTrendsAreWhatUsersFelt(t *testing.T) {
-	run := result.NewRun("verify", "")
+	run := result.New("verify", "")
 	story(start(1).watched().until(650).typed(260, 7, FitStart), follow(0, 1).at(700).until(740),
-		read(Succeeded, 1), finished("success", 200, 600)).Report(run)
+		read(Succeeded, 1), finished("success", 200, 600)).Report(&run.Facts)
 	for name, want := range map[string]float64{TrendAdmit: 1, TrendFirstText: 250, TrendLag: 50, TrendCatchUp: 40} {
 		if m := run.Metrics[name]; m.Samples != 1 || m.Max != want {
 			t.Errorf("%s has %d samples up to %v, want one of %v", name, m.Samples, m.Max, want)

@@ -7,7 +7,7 @@ import (
 
 const driverLost = "DRIVER_LOST"
 
-func pauseWaits(run *run, r *record) verdict {
+func pauseWaits(run *run, r *observed) verdict {
 	var paused *Op
 	outlasted := false
 	for _, read := range r.reads {
@@ -25,7 +25,7 @@ func pauseWaits(run *run, r *record) verdict {
 	return held(outlasted)
 }
 
-func deadlinesKept(run *run, r *record) verdict {
+func deadlinesKept(run *run, r *observed) verdict {
 	if !run.Deadlines.Known() {
 		return held(false)
 	}
@@ -50,7 +50,7 @@ func sameRun(earlier, later *Stored) bool {
 	return earlier.Status == Running && len(earlier.RunIDs) == len(later.RunIDs) && earlier.pauses() == later.pauses()
 }
 
-func liveTurnLives(run *run, r *record) verdict {
+func liveTurnLives(run *run, r *observed) verdict {
 	end := r.endedAs(TimedOut)
 	if end == nil || end.Stored.Code != driverLost || r.unanswered(end) {
 		return held(r.endedAs(Succeeded) != nil && slices.ContainsFunc(r.streams, resumed))
@@ -76,7 +76,7 @@ func liveTurnLives(run *run, r *record) verdict {
 
 // lastAlive returns the latest operation that proves the driver was alive after it began.
 // That is a read that lacked a block which was stored later, or else the turn's start.
-func (r *record) lastAlive(end *Op) *Op {
+func (r *observed) lastAlive(end *Op) *Op {
 	alive := r.ops[0]
 	last := end.Stored.LastSeq()
 	for _, read := range r.reads {

@@ -10,7 +10,7 @@ import (
 
 // This file has the checkers that look at a turn's conversation.
 
-func historyKeepsTurns(_ *run, r *record) (v verdict) {
+func historyKeepsTurns(_ *run, r *observed) (v verdict) {
 	start := r.start()
 	if start.Opened == 0 || start.Turn == "" {
 		return v
@@ -29,7 +29,7 @@ func historyKeepsTurns(_ *run, r *record) (v verdict) {
 }
 
 // misplaced says what is wrong with the turn's place among those that its conversation listed, if anything.
-func (r *record) misplaced(listed []string) string {
+func (r *observed) misplaced(listed []string) string {
 	place := slices.Index(listed, r.id)
 	switch {
 	case place < 0:
@@ -48,7 +48,7 @@ func (r *record) misplaced(listed []string) string {
 	return ""
 }
 
-func submittedOnce(_ *run, r *record) verdict {
+func submittedOnce(_ *run, r *observed) verdict {
 	twins := r.chat.twins
 	if len(twins) != 2 || r != r.chat.turns[0] {
 		return held(false)
@@ -63,7 +63,7 @@ func submittedOnce(_ *run, r *record) verdict {
 	}
 	// A console that takes no key cannot know a message that comes again after its turn has ended.
 	bothStarted := max(a.Opened, b.Opened)
-	running := func(turn *record) bool {
+	running := func(turn *observed) bool {
 		return slices.ContainsFunc(turn.reads, func(read *Op) bool {
 			return read.Start > bothStarted && !read.Stored.Ended()
 		})
@@ -74,7 +74,7 @@ func submittedOnce(_ *run, r *record) verdict {
 	return held(false)
 }
 
-func chatsPrivate(_ *run, r *record) (v verdict) {
+func chatsPrivate(_ *run, r *observed) (v verdict) {
 	for _, op := range r.of(OpOther, OK, Failed, Maybe) {
 		switch {
 		case op.Leaked:

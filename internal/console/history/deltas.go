@@ -70,7 +70,7 @@ func (e Event) firstShown() Millis {
 	return e.At
 }
 
-func deltasMatchBlock(run *run, r *record) (v verdict) {
+func deltasMatchBlock(run *run, r *observed) (v verdict) {
 	for _, op := range r.streams {
 		if _, skipped := r.skippedBy(op); skipped {
 			continue // the deltas of the skipped block would be taken for those of the next

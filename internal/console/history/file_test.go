@@ -9,7 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 )
 
 // fixture is a run against a console with no bug, in format 1.
@@ -32,9 +33,9 @@ func TestFormat1IsJudgedAsItWas(t *testing.T) {
 	// The release that saved it had 21 checks. The later ones need more than it recorded.
 	passed := 0
 	for _, c := range checks {
-		if c.Status == result.Pass {
+		if c.Status == record.Pass {
 			passed++
-		} else if c.Status != result.Skipped || !strings.Contains(c.Detail, "a new run") {
+		} else if c.Status != record.Skipped || !strings.Contains(c.Detail, "a new run") {
 			t.Errorf("%+v", c)
 		}
 	}
@@ -58,8 +59,8 @@ func TestAHistoryThatAKillCutIsReadAsPartial(t *testing.T) {
 	const head = `{"format":1,"partial":true,"began":"2026-01-02T03:04:05Z"}` + "\n"
 	const op = `{"op":"stop","outcome":"ok"}` + "\n"
 	h, err := Parse("h", head+op+op[:12])
-	run := result.NewRun("verify", "")
-	h.Report(run)
+	run := result.New("verify", "")
+	h.Report(&run.Facts)
 	if err != nil || len(h.Ops) != 1 || !run.Partial {
 		t.Errorf("%v, %+v", err, h)
 	}
@@ -104,10 +105,10 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		first := result.NewRun("verify", "")
-		second := result.NewRun("verify", "")
-		h.Report(first)
-		again.Report(second)
+		first := result.New("verify", "")
+		second := result.New("verify", "")
+		first.Checks, _ = h.Report(&first.Facts)
+		second.Checks, _ = again.Report(&second.Facts)
 		if diff := cmp.Diff(first.Checks, second.Checks); diff != "" {
 			t.Fatal(diff)
 		}

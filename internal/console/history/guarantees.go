@@ -9,7 +9,7 @@ import (
 type guarantee struct {
 	id    string
 	rule  string
-	check func(*run, *record) verdict
+	check func(*run, *observed) verdict
 	// requires are what a run must have for its turns to be judged at all.
 	requires []need
 	// needs are what makes a run test the guarantee. A run that lacks them may still happen to.

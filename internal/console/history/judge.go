@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
@@ -56,16 +56,16 @@ func (v verdict) size() int {
 // Judge gives one check for each guarantee, and for each that failed, the
 // shortest slice of the history that shows it. A guarantee that no turn
 // exercised is unknown, or skipped if the run lacked what it needs.
-func (h History) Judge() ([]result.Check, []result.Violation) {
-	return h.judge(newRun(h), records(h.Ops))
+func (h History) Judge() ([]record.Check, []record.Violation) {
+	return h.judge(newRun(h), observedTurns(h.Ops))
 }
 
 // CheckAdapter is the one check of a run whose adapter met something that it could not map.
 const CheckAdapter = "adapter"
 
-func (h History) judge(run *run, turns []*record) (checks []result.Check, violations []result.Violation) {
+func (h History) judge(run *run, turns []*observed) (checks []record.Check, violations []record.Violation) {
 	if h.Setup.Mistake != "" {
-		return []result.Check{{
+		return []record.Check{{
 			ID:     CheckAdapter,
 			Detail: plain.Line(h.Setup.Mistake),
 			Fix:    "make the adapter map this, and run again; nothing is proven about the console",
@@ -99,7 +99,7 @@ type findings struct {
 	breach, doubt          string  // an example of each, with its turn
 }
 
-func (f *findings) add(r *record, v verdict) {
+func (f *findings) add(r *observed, v verdict) {
 	inTurn := func(what string) string { return "in turn " + plain.Excerpt(r.id, 60) + ", " + what }
 	switch {
 	case v.what != "":
@@ -122,10 +122,10 @@ func (f *findings) add(r *record, v verdict) {
 	}
 }
 
-func (g guarantee) judge(run *run, turns []*record) (result.Check, *result.Violation) {
-	check := result.Check{ID: g.id, Rule: g.rule, Detail: "no turn exercised it; " + g.advice(run, turns)}
+func (g guarantee) judge(run *run, turns []*observed) (record.Check, *record.Violation) {
+	check := record.Check{ID: g.id, Rule: g.rule, Detail: "no turn exercised it; " + g.advice(run, turns)}
 	if lacks := unmet(run, g.requires); lacks != "" {
-		check.Status = result.Skipped
+		check.Status = record.Skipped
 		check.Detail = "needs " + lacks
 		return check, nil
 	}
@@ -137,27 +137,27 @@ func (g guarantee) judge(run *run, turns []*record) (result.Check, *result.Viola
 	lacks := unmet(run, g.needs)
 	switch {
 	case f.weight > g.tolerated*judged:
-		check.Status = result.Fail
+		check.Status = record.Fail
 		check.Detail = fmt.Sprintf("broken in %s; %s", count(f.breaches), f.breach)
 		return check, f.shortest.violation(check)
 	case float64(f.doubts) > max(2*g.tolerated, toleratedShare)*judged: // a doubt counts half, too
 		check.Detail = fmt.Sprintf("in doubt in %s; %s", count(f.doubts), f.doubt)
 	case f.held > 0:
-		check.Status = result.Pass
+		check.Status = record.Pass
 		check.Detail = "held in " + count(f.held)
 		if missed := f.breaches + f.doubts; missed > 0 {
 			check.Warning = true
 			check.Detail += fmt.Sprintf(", but not in %d; %s", missed, cmp.Or(f.breach, f.doubt))
 		}
 	case lacks != "":
-		check.Status = result.Skipped
+		check.Status = record.Skipped
 		check.Detail = "needs " + lacks
 	}
 	return check, nil
 }
 
 // advice says what to change so that some turn exercises the guarantee.
-func (g guarantee) advice(run *run, turns []*record) string {
+func (g guarantee) advice(run *run, turns []*observed) string {
 	if len(turns) == 0 {
 		return "see " + readBackID + " for why none was started"
 	}
@@ -179,10 +179,10 @@ func unmet(run *run, needs []need) string {
 	return strings.Join(all, ", and ")
 }
 
-func (v verdict) violation(check result.Check) *result.Violation {
-	slice := &result.Violation{Check: check.ID, Detail: check.Detail}
+func (v verdict) violation(check record.Check) *record.Violation {
+	slice := &record.Violation{Check: check.ID, Detail: check.Detail}
 	for _, op := range v.ops {
-		slice.Events = append(slice.Events, result.Event{
+		slice.Events = append(slice.Events, record.Event{
 			At:   contract.Span(op.Start.Duration()),
 			Who:  "browser " + itoa(op.Browser),
 			What: op.Summary(),
@@ -194,8 +194,8 @@ func (v verdict) violation(check result.Check) *result.Violation {
 const readBackID = "turns-read-back"
 
 // readBack keeps a run from passing on the turns that could be read, while others went missing.
-func readBack(h History, turns []*record) result.Check {
-	check := result.Check{ID: readBackID, Rule: "every turn that was started is read back in an end state"}
+func readBack(h History, turns []*observed) record.Check {
+	check := record.Check{ID: readBackID, Rule: "every turn that was started is read back in an end state"}
 	unread := 0
 	for _, r := range turns {
 		if r.ended() == nil {
@@ -214,13 +214,13 @@ func readBack(h History, turns []*record) result.Check {
 		check.Detail = fmt.Sprintf("%d of %s had not ended, or could not be read, when the time was up",
 			unread, count(len(turns)))
 	default:
-		check.Status = result.Pass
+		check.Status = record.Pass
 		check.Detail = count(len(turns)) + ": " + tally(turns)
 	}
 	return check
 }
 
-func tally(turns []*record) string {
+func tally(turns []*observed) string {
 	ends := map[string]int{}
 	for _, r := range turns {
 		ends[r.ended().Stored.state()]++

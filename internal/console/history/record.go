@@ -6,8 +6,8 @@ import (
 	"sort"
 )
 
-// record is all that a history holds about one turn.
-type record struct {
+// observed is all that a history holds about one turn.
+type observed struct {
 	id      string
 	ops     []*Op // in order of start
 	streams []*Op
@@ -23,17 +23,17 @@ type record struct {
 
 // conversation is what a history holds about one conversation.
 type conversation struct {
-	turns    []*record
+	turns    []*observed
 	listings []*Op // the successful reads of its turns
 	unsure   *Op   // a start that never learnt its turn's id
 	twins    []*Op // the starts of a double submit
 }
 
-// records splits a history by turn. No guarantee spans more than the few turns of a conversation,
+// observedTurns splits a history by turn. No guarantee spans more than the few turns of a conversation,
 // which is what keeps checking linear.
-func records(ops []Op) []*record {
-	var all []*record
-	byID := map[string]*record{}
+func observedTurns(ops []Op) []*observed {
+	var all []*observed
+	byID := map[string]*observed{}
 	chats := map[string]*conversation{}
 	for i := range ops {
 		op := &ops[i]
@@ -48,7 +48,7 @@ func records(ops []Op) []*record {
 		}
 		r := byID[op.Turn]
 		if r == nil {
-			r = &record{id: op.Turn, chat: chat}
+			r = &observed{id: op.Turn, chat: chat}
 			byID[op.Turn] = r
 			all = append(all, r)
 			chat.turns = append(chat.turns, r)
@@ -92,7 +92,7 @@ func (c *conversation) add(op *Op) {
 	}
 }
 
-func (r *record) allSeqs() []int {
+func (r *observed) allSeqs() []int {
 	size := 0
 	for _, op := range r.ops {
 		size += op.size()
@@ -114,7 +114,7 @@ func (op *Op) size() int {
 }
 
 // after returns the place in r.seqs of the first block after a cursor.
-func (r *record) after(cursor int) int {
+func (r *observed) after(cursor int) int {
 	i, found := slices.BinarySearch(r.seqs, cursor)
 	if found {
 		i++
@@ -124,7 +124,7 @@ func (r *record) after(cursor int) int {
 
 // placeOf returns the place in r.seqs of a block that was seen.
 // Blocks mostly come in order, so it tries a guess first.
-func (r *record) placeOf(seq, guess int) int {
+func (r *observed) placeOf(seq, guess int) int {
 	if guess < len(r.seqs) && r.seqs[guess] == seq {
 		return guess
 	}
@@ -132,12 +132,12 @@ func (r *record) placeOf(seq, guess int) int {
 }
 
 // start returns the request that started the turn, or an empty one.
-func (r *record) start() *Op { return cmp.Or(r.first(OpStart, OK, Maybe), new(Op)) }
+func (r *observed) start() *Op { return cmp.Or(r.first(OpStart, OK, Maybe), new(Op)) }
 
 func byStart(a, b *Op) int { return cmp.Compare(a.Start, b.Start) }
 
 // of returns the operations of a kind that ended in one of the given ways.
-func (r *record) of(kind Kind, outcomes ...Outcome) (ops []*Op) {
+func (r *observed) of(kind Kind, outcomes ...Outcome) (ops []*Op) {
 	for _, op := range r.ops {
 		if op.Kind == kind && slices.Contains(outcomes, op.Outcome) {
 			ops = append(ops, op)
@@ -147,7 +147,7 @@ func (r *record) of(kind Kind, outcomes ...Outcome) (ops []*Op) {
 }
 
 // first returns the earliest operation of a kind that ended in one of the given ways, or nil.
-func (r *record) first(kind Kind, outcomes ...Outcome) *Op {
+func (r *observed) first(kind Kind, outcomes ...Outcome) *Op {
 	for _, op := range r.ops {
 		if op.Kind == kind && slices.Contains(outcomes, op.Outcome) {
 			return op
@@ -157,7 +157,7 @@ func (r *record) first(kind Kind, outcomes ...Outcome) *Op {
 }
 
 // last returns the latest read, or nil.
-func (r *record) last() *Op {
+func (r *observed) last() *Op {
 	if len(r.reads) == 0 {
 		return nil
 	}
@@ -165,7 +165,7 @@ func (r *record) last() *Op {
 }
 
 // ended returns the earliest read that showed an end state, or nil.
-func (r *record) ended() *Op {
+func (r *observed) ended() *Op {
 	for _, read := range r.reads {
 		if read.Stored.Ended() {
 			return read
@@ -175,7 +175,7 @@ func (r *record) ended() *Op {
 }
 
 // endedAs returns the earliest read that showed an end state, if that state is status. Otherwise it is nil.
-func (r *record) endedAs(status string) *Op {
+func (r *observed) endedAs(status string) *Op {
 	if read := r.ended(); read != nil && read.Stored.Status == status {
 		return read
 	}
@@ -183,7 +183,7 @@ func (r *record) endedAs(status string) *Op {
 }
 
 // endSeen returns the operation by which anyone first knew that the turn had ended, or nil.
-func (r *record) endSeen() (first *Op) {
+func (r *observed) endSeen() (first *Op) {
 	for _, op := range r.ops {
 		over := op.final() != nil || op.Stored != nil && op.Stored.Ended()
 		if over && (first == nil || op.End < first.End) {
@@ -194,7 +194,7 @@ func (r *record) endSeen() (first *Op) {
 }
 
 // unanswered reports whether a read shows a pause for which no answer had been sent yet.
-func (r *record) unanswered(read *Op) bool {
+func (r *observed) unanswered(read *Op) bool {
 	pauses := read.Stored.pauses()
 	return pauses > len(r.answers) || pauses > 0 && r.answers[pauses-1].Start > read.End
 }
@@ -238,9 +238,9 @@ type Turn struct {
 }
 
 // Turns returns every turn of the history, in order of appearance.
-func (h History) Turns() []Turn { return summarize(records(h.Ops)) }
+func (h History) Turns() []Turn { return summarize(observedTurns(h.Ops)) }
 
-func summarize(all []*record) (turns []Turn) {
+func summarize(all []*observed) (turns []Turn) {
 	for _, r := range all {
 		t := Turn{ID: r.id, Console: r.ops[0].Console, Started: r.ops[0].Start}
 		if read := r.last(); read != nil {
@@ -265,7 +265,7 @@ type sighting struct {
 	op  *Op
 }
 
-func (r *record) findSightings() []sighting {
+func (r *observed) findSightings() []sighting {
 	all := make([]sighting, 0, len(r.seqs)+len(r.reads))
 	for _, op := range r.streams {
 		for _, e := range op.Events {
@@ -287,7 +287,7 @@ func (r *record) findSightings() []sighting {
 }
 
 // seenBefore returns the highest block that had been seen before a time. Its seq is 0 if none had.
-func (r *record) seenBefore(at Millis) sighting {
+func (r *observed) seenBefore(at Millis) sighting {
 	sightings := r.sightings
 	i := sort.Search(len(sightings), func(i int) bool { return sightings[i].at >= at })
 	if i == 0 {

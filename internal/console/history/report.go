@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
@@ -27,13 +27,11 @@ var outcomes = map[string]contract.Outcome{
 	TimedOut:   contract.Failed,
 }
 
-// Report judges the history into a run: its checks, violations, trends and turn counts, and history.jsonl.
-// The run's thresholds must already be set.
-func (h History) Report(into *result.Run) {
+// Report judges the history, and adds its trends, its counts of turns and history.jsonl to the facts.
+func (h History) Report(into *record.Facts) ([]record.Check, []record.Violation) {
 	run := newRun(h)
-	turns := records(h.Ops)
+	turns := observedTurns(h.Ops)
 	checks, violations := h.judge(run, turns)
-	into.Violations = violations
 	into.Files[File] = h.Encode()
 	into.Settings.Seed = h.Setup.Seed
 	into.CutAtTurns = h.Setup.CutAtTurns
@@ -52,11 +50,11 @@ func (h History) Report(into *result.Run) {
 			"waits and lost requests of those times are not held against the console",
 			len(h.Setup.Pauses), into.Generator.Pause))
 	}
-	into.Conclude(checks)
+	return checks, violations
 }
 
 // CountTurn counts a turn in the state that it was last read in. One that had not ended counts as cancelled.
-func CountTurn(turns *result.Turns, status, code string) {
+func CountTurn(turns *record.TurnCounts, status, code string) {
 	outcome := cmp.Or(outcomes[status], contract.Cancelled)
 	turns.Planned++
 	turns.Started++
@@ -70,9 +68,9 @@ func CountTurn(turns *result.Turns, status, code string) {
 }
 
 // measure fills the trends. It leaves out a wait during which fptload itself stood still.
-func measure(run *run, turns []*record, metrics map[string]*result.Metric) {
+func measure(run *run, turns []*observed, metrics map[string]*record.Metric) {
 	for _, name := range Trends {
-		metrics[name] = &result.Metric{Kind: result.Trend, Time: true}
+		metrics[name] = &record.Metric{Kind: record.Trend, Time: true}
 	}
 	add := func(trend string, from, to Millis) {
 		if to > 0 && !run.pausedDuring(from, to) {
@@ -97,7 +95,7 @@ func measure(run *run, turns []*record, metrics map[string]*result.Metric) {
 }
 
 // firstText is when the first words of a text block reached a browser, or 0.
-func (r *record) firstText() Millis {
+func (r *observed) firstText() Millis {
 	for _, op := range r.streams {
 		for _, e := range op.Events {
 			if e.Kind == "text" {

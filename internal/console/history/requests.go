@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"slices"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 // This file asks whether the console works at all: do its requests succeed, and its turns end well?
@@ -16,10 +16,10 @@ const requestsID = "requests-succeed"
 var optionalKinds = []Kind{OpRename, OpTitle, OpAudit, OpTrace}
 
 // requestsSucceed judges each kind of request by itself, so that a broken route cannot hide among many reads.
-func requestsSucceed(run *run, ops []Op, turns []*record) result.Check {
-	check := result.Check{ID: requestsID, Rule: "the console serves what a user may ask of it"}
+func requestsSucceed(run *run, ops []Op, turns []*observed) record.Check {
+	check := record.Check{ID: requestsID, Rule: "the console serves what a user may ask of it"}
 	if lacks := unmet(run, []need{fullRecord, noFaults}); lacks != "" {
-		check.Status = result.Skipped
+		check.Status = record.Skipped
 		check.Detail = "needs " + lacks
 		return check
 	}
@@ -56,7 +56,7 @@ func requestsSucceed(run *run, ops []Op, turns []*record) result.Check {
 			worst = kind
 		}
 	}
-	check.Status = result.Pass
+	check.Status = record.Pass
 	check.Detail = fmt.Sprintf("all %d", total)
 	if share(worst) == 0 {
 		return check
@@ -67,10 +67,10 @@ func requestsSucceed(run *run, ops []Op, turns []*record) result.Check {
 	case share(worst) <= toleratedShare:
 		check.Warning = true
 	case onlyCredentials:
-		check.Status = result.Unknown
+		check.Status = record.Unknown
 		check.Fix = "the credentials seem to have expired; use ones that last for the whole run"
 	default:
-		check.Status = result.Fail
+		check.Status = record.Fail
 	}
 	return check
 }
@@ -88,7 +88,7 @@ func (r *run) failed(op *Op) bool {
 
 // rightlyRefused returns the requests that a correct console refuses: a second submit or answer,
 // and an answer or a Stop that came too late.
-func (r *record) rightlyRefused() (ops []*Op) {
+func (r *observed) rightlyRefused() (ops []*Op) {
 	var lastAwaiting, lastUnended Millis
 	for _, read := range r.reads {
 		if read.Stored.Status == Awaiting {
@@ -110,7 +110,7 @@ func (r *record) rightlyRefused() (ops []*Op) {
 }
 
 // turnsEndWell leaves it to liveTurnLives to say whether a driver was rightly taken for dead.
-func turnsEndWell(run *run, r *record) verdict {
+func turnsEndWell(run *run, r *observed) verdict {
 	end := r.ended()
 	if end == nil || end.Stored.Status == Cancelled {
 		return held(false)

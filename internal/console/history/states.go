@@ -16,7 +16,7 @@ var hasCode = map[string]bool{
 	TimedOut:   true,
 }
 
-func legalStates(_ *run, r *record) verdict {
+func legalStates(_ *run, r *observed) verdict {
 	stop := r.first(OpStop, OK)
 	for _, read := range r.reads {
 		s := read.Stored
@@ -37,7 +37,7 @@ func legalStates(_ *run, r *record) verdict {
 	return held(r.ended() != nil)
 }
 
-func endStateStays(_ *run, r *record) (v verdict) {
+func endStateStays(_ *run, r *observed) (v verdict) {
 	end := r.ended()
 	seen := r.endSeen()
 	for _, read := range r.reads {
@@ -74,7 +74,7 @@ func (e Event) agreesWith(status string) bool {
 	return e.Type == "error" && hasCode[status]
 }
 
-func answeredOnce(_ *run, r *record) verdict {
+func answeredOnce(_ *run, r *observed) verdict {
 	end := r.ended()
 	accepted := r.of(OpAnswer, OK)
 	if end == nil {
@@ -94,7 +94,7 @@ func answeredOnce(_ *run, r *record) verdict {
 	return held(len(accepted) > 0 && len(r.of(OpAnswer, Failed)) > 0)
 }
 
-func outlivesBrowser(_ *run, r *record) verdict {
+func outlivesBrowser(_ *run, r *observed) verdict {
 	start := r.first(OpStart, OK, Maybe)
 	if end := r.endedAs(Cancelled); end != nil && r.first(OpStop, OK, Maybe) == nil {
 		return broken("the turn was cancelled, and nobody pressed Stop", r.ops[0], end)
@@ -106,7 +106,7 @@ func outlivesBrowser(_ *run, r *record) verdict {
 	return held(r.lastAlive(end).Start > start.End)
 }
 
-func stopKeepsText(run *run, r *record) verdict {
+func stopKeepsText(run *run, r *observed) verdict {
 	stop := r.first(OpStop, OK)
 	end := r.endedAs(Cancelled)
 	if stop == nil || end == nil || stop.Text == "" {
@@ -122,7 +122,7 @@ func stopKeepsText(run *run, r *record) verdict {
 	return held(kept >= 0 && kept == len(end.Stored.Blocks)-1)
 }
 
-func renameWins(_ *run, r *record) (v verdict) {
+func renameWins(_ *run, r *observed) (v verdict) {
 	renames := r.of(OpRename, OK, Maybe)
 	if len(renames) == 0 || renames[len(renames)-1].Outcome != OK {
 		return v

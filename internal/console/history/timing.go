@@ -29,7 +29,7 @@ type sent struct {
 }
 
 // sentBlocks matches the stored blocks with the agent's times. It is empty without the fake agent.
-func (r *record) sentBlocks(run *run) (all []sent) {
+func (r *observed) sentBlocks(run *run) (all []sent) {
 	last := r.last()
 	if last == nil || len(r.runs) == 0 {
 		return nil
@@ -75,7 +75,7 @@ type blockAvailability struct {
 	byAgent          bool   // whole is the agent's own time, and not that of some browser seeing it
 }
 
-func (r *record) availability(run *run) availability {
+func (r *observed) availability(run *run) availability {
 	a := availability{blocks: make([]blockAvailability, len(r.seqs))}
 	next := 0
 	for _, seen := range r.sightings {
@@ -108,7 +108,7 @@ func (r *record) availability(run *run) availability {
 }
 
 // waits yields every wait of the turn's streams, also those that the browser gave up on.
-func (r *record) waits(run *run) iter.Seq[wait] {
+func (r *observed) waits(run *run) iter.Seq[wait] {
 	return func(yield func(wait) bool) {
 		a := r.availability(run)
 		var waits []wait
@@ -126,7 +126,7 @@ func (r *record) waits(run *run) iter.Seq[wait] {
 	}
 }
 
-func (r *record) appendWaits(waits []wait, a availability, op *Op) []wait {
+func (r *observed) appendWaits(waits []wait, a availability, op *Op) []wait {
 	add := func(what string, seq int, since, until Millis, byAgent bool) {
 		live := byAgent && since >= op.Start
 		waits = append(waits, wait{op, max(since, op.Start), until, what, seq, live})
@@ -163,7 +163,7 @@ func (r *record) appendWaits(waits []wait, a availability, op *Op) []wait {
 	return waits
 }
 
-func lagBounded(run *run, r *record) verdict {
+func lagBounded(run *run, r *observed) verdict {
 	var longest wait
 	for w := range r.waits(run) {
 		if w.to-w.from > longest.to-longest.from && !run.pausedDuring(w.from, w.to) {
@@ -182,7 +182,7 @@ func lagBounded(run *run, r *record) verdict {
 }
 
 // textArrivesLive judges the first run of a turn that a browser watched from its start.
-func textArrivesLive(run *run, r *record) verdict {
+func textArrivesLive(run *run, r *observed) verdict {
 	start := r.start()
 	last := r.last()
 	if !start.Watched || last == nil || last.Stored.Status != Succeeded && last.Stored.pauses() == 0 {
@@ -244,7 +244,7 @@ func longestText(blocks []Block) (longest Block) {
 }
 
 // firstShowing returns the earliest stream that brought a block, and its event. The stream is nil if none did.
-func (r *record) firstShowing(seq int) (*Op, Event) {
+func (r *observed) firstShowing(seq int) (*Op, Event) {
 	for _, op := range r.streams {
 		for _, e := range op.Events {
 			if e.Numbered() && e.Seq == seq {

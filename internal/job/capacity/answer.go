@@ -7,7 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/base/stats"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/wire/contract"
 )
 
@@ -17,7 +20,7 @@ const fewTurns = 100
 // decided is the last step that passed or failed at a rate, or nil.
 func (s *search) decided(rate float64) *step {
 	for _, st := range slices.Backward(s.steps) {
-		if st.rate == rate && st.Result != result.Unknown {
+		if st.rate == rate && st.Result != record.Unknown {
 			return st
 		}
 	}
@@ -31,7 +34,7 @@ func (s *search) answer(ctx context.Context) *result.Run {
 	if len(s.steps) > 0 {
 		c.Goal = s.goalInWords()
 	}
-	var checks []result.Check
+	var checks []record.Check
 	if at := s.decided(pass.rate); at != nil {
 		s.describePass(c, at)
 		checks = s.checksAt(at)
@@ -47,7 +50,7 @@ func (s *search) answer(ctx context.Context) *result.Run {
 	}
 	s.whole.Interrupted = ctx.Err() != nil
 	if s.whole.Interrupted {
-		s.end(result.Check{ID: result.CheckInterrupted, Detail: "the search was interrupted"})
+		s.end(record.Check{ID: verdict.CheckInterrupted, Detail: "the search was interrupted"})
 	}
 	if len(s.endings) > 0 {
 		s.bound = s.endings[0].Detail
@@ -58,12 +61,12 @@ func (s *search) answer(ctx context.Context) *result.Run {
 	s.whole.Capacity = c
 	s.whole.Settings.Thresholds = append(s.relativeGoal(), s.whole.Settings.Thresholds...)
 	answers := append(s.usersCheck(c), s.found(c))
-	s.whole.Conclude(slices.Concat(answers, checks, []result.Check{s.recovery}, s.endings))
+	s.whole.Own = slices.Concat(answers, checks, []record.Check{s.recovery}, s.endings)
 	return s.whole
 }
 
 func (s *search) describePass(c *result.Capacity, at *step) {
-	turn := mean(at.judged.times(totalOf))
+	turn := stats.Mean(at.judged.Times((*record.Turn).Took))
 	c.Pass = round(at.rate * s.unloaded.turnsEach)
 	c.TurnsPerArrival = round(s.unloaded.turnsEach)
 	c.Confirmed = at.long
@@ -74,7 +77,7 @@ func (s *search) describePass(c *result.Capacity, at *step) {
 	c.Users = at.rate * s.unloaded.turnsEach * (s.unloaded.meanTurn + s.Think).Seconds()
 
 	perHour := c.Pass * time.Hour.Seconds()
-	in, out := at.run.Metrics[result.ModelTokensIn], at.run.Metrics[result.ModelTokensOut]
+	in, out := at.run.Metrics[record.ModelTokensIn], at.run.Metrics[record.ModelTokensOut]
 	if !in.Empty() && !out.Empty() {
 		c.TokensIn = math.Round(in.Avg() * perHour)
 		c.TokensOut = math.Round(out.Avg() * perHour)
@@ -100,24 +103,24 @@ func (s *search) describePass(c *result.Capacity, at *step) {
 }
 
 // checksAt are the goals at the passing step. Failures that load did not cause are judged on all the turns up to it.
-func (s *search) checksAt(at *step) []result.Check {
+func (s *search) checksAt(at *step) []record.Check {
 	turns := append(s.lighter(at.rate), at.judged...)
-	bad := turns.count(sample.bad)
-	var checks []result.Check
-	for i, t := range at.run.Settings.Thresholds {
-		check := at.run.Checks[i]
+	bad := turns.Count((*record.Turn).Bad)
+	var checks []record.Check
+	for _, t := range at.run.Settings.Thresholds {
+		check := at.run.Named(t.ID)
 		switch {
 		case goalOfGood(t) && bad > 0:
-			check.Status = result.Pass
+			check.Status = record.Pass
 			if !t.Holds(1 - float64(bad)/float64(len(turns))) {
-				check.Status = result.Fail
+				check.Status = record.Fail
 			}
-			check.Warning = check.Status == result.Pass
+			check.Warning = check.Status == record.Pass
 			check.Detail = fmt.Sprintf("%s of %d turns up to this rate were not good (%s); "+
 				"that did not grow with load, so more servers would not help",
 				share(bad, len(turns)), len(turns), commonestFailure(turns, s.whole))
-		case check.Status == result.Fail: // a short step passes a goal that it misses by no more than chance
-			check.Status = result.Unknown
+		case check.Status == record.Fail: // a short step passes a goal that it misses by no more than chance
+			check.Status = record.Unknown
 		}
 		checks = append(checks, check)
 	}
@@ -125,11 +128,11 @@ func (s *search) checksAt(at *step) []result.Check {
 }
 
 // found is the check that stands for the search.
-func (s *search) found(c *result.Capacity) result.Check {
-	check := result.Check{ID: "capacity"}
+func (s *search) found(c *result.Capacity) record.Check {
+	check := record.Check{ID: "capacity"}
 	switch {
 	case c.Pass == 0 && c.Fail > 0 && s.bracket.exhausted():
-		check.Status = result.Fail
+		check.Status = record.Fail
 		check.Detail = "no rate that was tried met the goal"
 	case c.Pass == 0 && len(s.endings) > 0:
 		check.Detail = "no step passed before the search ended"
@@ -140,31 +143,31 @@ func (s *search) found(c *result.Capacity) result.Check {
 			c.Pass, s.bound)
 		check.Fix = fmt.Sprintf("a hold at that rate takes %.0f turns", c.Pass*s.Hold.Seconds())
 	case c.AtLeast != "":
-		check.Status = result.Pass
+		check.Status = record.Pass
 		check.Warning = true
 		check.Detail = fmt.Sprintf("at least %g turns a second, held for %v", c.Pass, c.Hold)
 	default:
-		check.Status = result.Pass
+		check.Status = record.Pass
 		check.Detail = fmt.Sprintf("%g turns a second, held for %v; the limit is under %g", c.Pass, c.Hold, c.Fail)
 	}
 	return check
 }
 
 // usersCheck answers --users.
-func (s *search) usersCheck(c *result.Capacity) []result.Check {
+func (s *search) usersCheck(c *result.Capacity) []record.Check {
 	if s.Users == 0 {
 		return nil
 	}
-	check := result.Check{ID: "users", Detail: fmt.Sprintf("%d users were neither shown to hold nor to fail", s.Users)}
+	check := record.Check{ID: "users", Detail: fmt.Sprintf("%d users were neither shown to hold nor to fail", s.Users)}
 	pass, fail := s.bracket.ends()
 	switch wanted := s.bracket.wanted; {
 	case wanted > 0 && pass.long && pass.rate >= wanted:
-		check.Status = result.Pass
+		check.Status = record.Pass
 		check.Detail = fmt.Sprintf("it holds %d users, with %s", s.Users, c.Headroom())
 	case fail.rate > 0 && fail.rate <= wanted:
-		check.Status = result.Fail
+		check.Status = record.Fail
 		check.Detail = fmt.Sprintf("it does not hold %d users: they send %g turns a second, and %g already failed",
 			s.Users, round(wanted*s.unloaded.turnsEach), c.Fail)
 	}
-	return []result.Check{check}
+	return []record.Check{check}
 }

@@ -11,7 +11,8 @@ import (
 	"fmt"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/target"
 	"fptload/internal/traffic/engine"
 	"fptload/internal/wire/contract"
@@ -66,17 +67,17 @@ type search struct {
 	bound    string
 	arrivals int64
 
-	recovery        result.Check
+	recovery        record.Check
 	slowestRecovery time.Duration
 	// endings are the checks that end a search early, and keep it from passing.
-	endings []result.Check
+	endings []record.Check
 }
 
 // Search runs the steps, and gives all their turns as one run with the answer in its Capacity.
 func Search(ctx context.Context, config Config) *result.Run {
-	s := &search{Config: config, whole: result.NewRun(config.Engine.Command, config.Engine.Client.Target())}
+	s := &search{Config: config, whole: result.New(command, config.Engine.Client.Target())}
 	s.bound = "it reached --max-rate"
-	s.recovery = result.Check{ID: "recovery", Status: result.Skipped, Detail: "no step overloaded the agent"}
+	s.recovery = record.Check{ID: "recovery", Status: record.Skipped, Detail: "no step overloaded the agent"}
 	if s.outsideSteps(ctx, func(ctx context.Context, e *engine.Engine) { s.Load.Setup(ctx, e) }) {
 		if s.measureUnloaded(ctx) && s.fitToAgent() && s.ramp(ctx) {
 			s.narrow(ctx)
@@ -96,7 +97,7 @@ const (
 	usersHeadroom = 2
 )
 
-func (s *search) unit() time.Duration { return max(s.unloaded.arrival, shortestUnit) }
+func (s *search) meanTurnTime() time.Duration { return max(s.unloaded.arrival, shortestUnit) }
 
 // wantedRate is the rate of arrivals that Users bring.
 func (s *search) wantedRate() float64 {
@@ -107,7 +108,7 @@ func (s *search) wantedRate() float64 {
 func (s *search) fitToAgent() bool {
 	u := &s.unloaded
 	if s.Step > 0 && s.Step < u.slowTurn && u.slowTurn > 3*u.medianTurn && s.Step > u.medianTurn {
-		s.end(result.Check{
+		s.end(record.Check{
 			ID: "steps", Fix: "raise --step-duration, or leave it out",
 			Detail: fmt.Sprintf("1 turn in 20 takes %v with no load, "+
 				"so a step of %v would be judged by its quick turns", contract.Span(u.slowTurn), s.Step),
@@ -122,13 +123,13 @@ func (s *search) fitToAgent() bool {
 	if s.Hold == 0 && s.Step > 0 {
 		s.Hold = max(2*s.Step, enough)
 	}
-	s.Hold = cmp.Or(s.Hold, max(DefaultHold, stepUnits*s.unit()).Round(time.Second))
+	s.Hold = cmp.Or(s.Hold, max(DefaultHold, stepUnits*s.meanTurnTime()).Round(time.Second))
 	if s.Hold < DefaultHold {
 		s.whole.Warn(fmt.Sprintf("a hold of %v is too short to show a model's quota, which is by the minute; "+
 			"give --hold %v", s.Hold, DefaultHold))
 	}
 
-	s.bracket = bracket{floor: min(u.rate, 1/s.unit().Seconds()) / 4, ceiling: s.MaxRate}
+	s.bracket = bracket{floor: min(u.rate, 1/s.meanTurnTime().Seconds()) / 4, ceiling: s.MaxRate}
 	if s.Users > 0 {
 		s.bracket.wanted = s.wantedRate()
 		if far := round(usersHeadroom * s.bracket.wanted); far < s.MaxRate {
@@ -137,7 +138,7 @@ func (s *search) fitToAgent() bool {
 		}
 	}
 	s.Tell("goal", s.goalInWords())
-	loadTime := s.Hold + 3*stepUnits*s.unit()
+	loadTime := s.Hold + 3*stepUnits*s.meanTurnTime()
 	s.Tell("expect", fmt.Sprintf(
 		"about %v more, and %.0f turns for each turn a second that the agent takes; at most %d",
 		s.timeLeft(), loadTime.Seconds(), s.Engine.Budget.Left()))
@@ -146,7 +147,7 @@ func (s *search) fitToAgent() bool {
 
 // timeLeft is a rough guess: the rest of the search's usual time, and a hold.
 func (s *search) timeLeft() time.Duration {
-	searching := max(searchUnits*s.unit()-time.Since(s.whole.Started), 0)
+	searching := max(searchUnits*s.meanTurnTime()-time.Since(s.whole.Started), 0)
 	return (searching + s.Hold).Round(time.Second)
 }
 
@@ -172,7 +173,7 @@ func (s *search) narrow(ctx context.Context) {
 		if st.retry && ctx.Err() == nil {
 			st = s.try(ctx, t)
 		}
-		if !s.learn(st) || st.run != nil && st.Result != result.Pass && !s.recovers(ctx) {
+		if !s.learn(st) || st.run != nil && st.Result != record.Pass && !s.recovers(ctx) {
 			return
 		}
 	}
@@ -185,13 +186,13 @@ func (s *search) learn(st *step) bool {
 	switch {
 	case len(s.endings) > 0 || st.run != nil && st.run.Interrupted:
 		return false
-	case st.Result == result.Fail && s.looksLikeQuota(st):
+	case st.Result == record.Fail && s.looksLikeQuota(st):
 		s.turnToQuota(st)
-	case st.Result != result.Unknown:
+	case st.Result != record.Unknown:
 		s.bracket.record(st.trial)
 	case st.bound == "":
 		detail := fmt.Sprintf("the step at %g arrivals a second proved nothing: %s", st.rate, st.Detail)
-		s.end(result.Check{ID: "steps", Detail: detail})
+		s.end(record.Check{ID: "steps", Detail: detail})
 		return false
 	case st.rate <= pass.rate || st.rate/2 < s.bracket.floor || pass.rate == 0 && st.run == nil:
 		s.bound = st.bound
@@ -203,7 +204,7 @@ func (s *search) learn(st *step) bool {
 	return true
 }
 
-func (s *search) end(why result.Check) { s.endings = append(s.endings, why) }
+func (s *search) end(why record.Check) { s.endings = append(s.endings, why) }
 
 func (s *search) outOfTurns() string {
 	return fmt.Sprintf("it reached --max-turns %d", s.Engine.Budget.Limit())

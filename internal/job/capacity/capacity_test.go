@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"net/http"
@@ -13,8 +14,11 @@ import (
 	"time"
 
 	"fptload/fakes/agent"
+	"fptload/internal/job"
 	"fptload/internal/job/workload"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/target"
 	"fptload/internal/testkit"
 	"fptload/internal/traffic/budget"
@@ -58,7 +62,7 @@ func (s setup) search(t *testing.T) (run *result.Run, sent int64) {
 		}
 		defer s.Engine.Client.Close()
 		s.complete(t)
-		run = Search(t.Context(), s.Config)
+		run = decidedSearch(t.Context(), s.Config)
 		sent = turns.Load()
 	})
 	return run, sent
@@ -71,15 +75,14 @@ func (s *setup) complete(t *testing.T) {
 	if s.MaxRate == 0 {
 		s.MaxRate = 100
 	}
-	s.Engine.Command = "capacity"
 	s.Tell = func(label, text string) { t.Log(label, text) }
 	s.Plan.Threads = new(engine.Threads)
 	s.RelativeGoal = s.goal == ""
 	var users workload.Workload
-	if goal, err := result.ParseThreshold(s.goal); err == nil {
-		users.Thresholds = []result.Threshold{goal}
+	if goal, err := record.ParseThreshold(s.goal); err == nil {
+		users.Thresholds = []record.Threshold{goal}
 	}
-	session, err := users.Start(&target.Target{Client: s.Engine.Client}, &s.Engine)
+	session, err := users.Start(&job.Agent{Target: &target.Target{Client: s.Engine.Client}}, &s.Engine)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +90,7 @@ func (s *setup) complete(t *testing.T) {
 }
 
 func status(run *result.Run, id string) string {
-	if i := slices.IndexFunc(run.Checks, func(c result.Check) bool { return c.ID == id }); i >= 0 {
+	if i := slices.IndexFunc(run.Checks, func(c record.Check) bool { return c.ID == id }); i >= 0 {
 		return run.Checks[i].Status.String() + ": " + run.Checks[i].Detail
 	}
 	return "absent"
@@ -131,7 +134,7 @@ func TestAKnownPoolIsFoundWithin15Percent(t *testing.T) {
 			t.Parallel()
 			run, sent := c.search(t)
 			found := run.Capacity
-			if run.Result != result.Pass || !within(found.Pass, c.truth, 0.15) || !found.Confirmed ||
+			if run.Result != record.Pass || !within(found.Pass, c.truth, 0.15) || !found.Confirmed ||
 				found.AtLeast != "" {
 				t.Errorf("%v: %g, want %g: %+v", run.Result, found.Pass, c.truth, run.Checks)
 			}
@@ -176,7 +179,7 @@ func TestMaxTurnsIsNeverPassed(t *testing.T) {
 			t.Errorf("at most %d: sent %d, and found %g", most, sent, c.Pass)
 		}
 		namesTheFlag := strings.Contains(status(run, "capacity")+c.AtLeast, "--max-turns")
-		if !namesTheFlag || run.Result != result.Unknown { // none has the turns for a hold
+		if !namesTheFlag || run.Result != record.Unknown { // none has the turns for a hold
 			t.Errorf("at most %d: %+v", most, run.Checks)
 		}
 	}
@@ -186,7 +189,7 @@ func TestOurOwnLimitIsAtLeastAndNoFailure(t *testing.T) {
 	t.Parallel()
 	run, _ := setup{Config: Config{Plan: engine.Plan{MaxOpen: 6}}}.search(t)
 	c := run.Capacity
-	if run.Result != result.Pass || c.Fail != 0 || c.Pass > 7.5 || c.Pass < 5 ||
+	if run.Result != record.Pass || c.Fail != 0 || c.Pass > 7.5 || c.Pass < 5 ||
 		!strings.Contains(c.AtLeast, "generator") || !c.Confirmed {
 		t.Errorf("%g, %g, %q: %+v", c.Pass, c.Fail, c.AtLeast, run.Checks)
 	}
@@ -207,7 +210,7 @@ func TestAnAgentThatStaysDownFailsRecovery(t *testing.T) {
 		down.CompareAndSwap(false, open > 6)
 		return down.Load()
 	}}.search(t)
-	if run.Result != result.Fail || !strings.Contains(status(run, "recovery"), "fail: 1m") ||
+	if run.Result != record.Fail || !strings.Contains(status(run, "recovery"), "fail: 1m") ||
 		!strings.Contains(run.Capacity.Broke, "UPSTREAM_UNAVAILABLE") || run.Capacity.Confirmed {
 		t.Errorf("%s: %+v", run.Capacity.Broke, run.Checks)
 	}
@@ -222,7 +225,7 @@ func TestASlowRecoveryIsAwaitedAndTimed(t *testing.T) {
 		}
 		return time.Now().Unix() < until.Load()
 	}}.search(t)
-	if run.Result != result.Pass || !strings.Contains(status(run, "recovery"), "answered as usual up to") ||
+	if run.Result != record.Pass || !strings.Contains(status(run, "recovery"), "answered as usual up to") ||
 		!within(run.Capacity.Pass, 7.5, 0.15) {
 		t.Errorf("%g: %+v", run.Capacity.Pass, run.Checks)
 	}
@@ -232,7 +235,7 @@ func TestAnAgentThatNeverMeetsTheGoalFailsCheaply(t *testing.T) {
 	t.Parallel()
 	for behavior, check := range map[string]string{"status=401": "one-user", "slow=4s": "unloaded"} {
 		run, sent := setup{agent: agent.Config{Behaviors: []string{behavior}}, goal: "agent_wait: p(95)<3000"}.search(t)
-		if run.Result != result.Fail || run.Capacity.Pass != 0 ||
+		if run.Result != record.Fail || run.Capacity.Pass != 0 ||
 			!strings.HasPrefix(status(run, check), "fail") || sent > 20 {
 			t.Errorf("%s, after %d turns: %+v", behavior, sent, run.Checks)
 		}
@@ -242,7 +245,7 @@ func TestAnAgentThatNeverMeetsTheGoalFailsCheaply(t *testing.T) {
 func TestAGoalWithNoDataIsUnknown(t *testing.T) {
 	t.Parallel()
 	run, _ := setup{goal: "agent_wait{outcome:interrupt}: p(95)<1000"}.search(t)
-	if run.Result != result.Unknown || run.Capacity.Pass != 0 {
+	if run.Result != record.Unknown || run.Capacity.Pass != 0 {
 		t.Errorf("%+v", run.Checks)
 	}
 }
@@ -251,7 +254,7 @@ func TestASlowModelIsNoLimit(t *testing.T) {
 	t.Parallel()
 	run, _ := setup{agent: agent.Config{Think: "4s"}, Config: Config{MaxRate: 5}}.search(t)
 	c := run.Capacity
-	if run.Result != result.Pass || c.Pass != 5 ||
+	if run.Result != record.Pass || c.Pass != 5 ||
 		!strings.HasPrefix(c.Goal, "95% wait under 6.2s (1.5 times the unloaded 4") {
 		t.Errorf("%g, with the goal %q: %+v", c.Pass, c.Goal, run.Checks)
 	}
@@ -262,8 +265,14 @@ func TestCredentialsThatExpireAreNoLimit(t *testing.T) {
 	for _, after := range []int64{30, 100, 400} {
 		expired := func(turn, _ int64) bool { return turn > after }
 		run, _ := setup{refuse: expired, status: http.StatusUnauthorized}.search(t)
-		if run.Result != result.Unknown || run.Capacity.Fail != 0 || status(run, result.CheckCredentials) == "absent" {
+		if run.Result != record.Unknown || run.Capacity.Fail != 0 || status(run, verdict.CheckCredentials) == "absent" {
 			t.Errorf("after %d turns: fails at %g: %+v", after, run.Capacity.Fail, run.Checks)
 		}
 	}
+}
+
+func decidedSearch(ctx context.Context, config Config) *result.Run {
+	run := Search(ctx, config)
+	verdict.Decide(run)
+	return run
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
@@ -26,11 +27,11 @@ func (s *search) whatBroke(st *step) (kind, sentence string) {
 	seen := st.symptom.detail
 	if st.symptom.kind == failures {
 		seen = fmt.Sprintf("%s of turns were not good (%s)",
-			share(st.judged.count(sample.bad), len(st.judged)), commonestFailure(st.judged, st.run))
+			share(st.judged.Count((*record.Turn).Bad), len(st.judged)), commonestFailure(st.judged, st.run))
 	}
-	if st.symptom.reason == notTheModels {
+	if st.symptom.reason == string(contract.NoModelAnswer) {
 		seen = fmt.Sprintf("%s of turns ended as a success without the model's whole answer",
-			share(st.judged.count(func(t sample) bool { return t.reason == notTheModels }), len(st.judged)))
+			share(st.judged.Count(func(t *record.Turn) bool { return t.Has(contract.NoModelAnswer) }), len(st.judged)))
 	}
 	kind, cause := s.cause(st)
 	if cause == "" {
@@ -41,8 +42,8 @@ func (s *search) whatBroke(st *step) (kind, sentence string) {
 
 func (s *search) cause(st *step) (kind, words string) {
 	model := st.model
-	refused := st.judged.count(func(t sample) bool { return t.status == http.StatusTooManyRequests })
-	before, now := s.unloaded.turns.waitParts(), st.judged.waitParts()
+	refused := st.judged.Count(func(t *record.Turn) bool { return t.Status == http.StatusTooManyRequests })
+	before, now := waitParts(s.unloaded.turns), waitParts(st.judged)
 	inAgent, inModel := now.Agent-before.Agent, now.Model-before.Model
 	noticeable := max(contract.Span(leastSlowdown), (before.Agent+before.Model)/10)
 	switch {

@@ -7,9 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"fptload/internal/base/input"
 	"fptload/internal/job"
 	"fptload/internal/job/workload"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/target"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/traffic/engine"
@@ -18,6 +20,8 @@ import (
 const (
 	// FreeTurns is the default of --max-turns for an agent whose turns are known to cost nothing.
 	FreeTurns = 200_000
+	// command names a search in its result.
+	command = "capacity"
 	// DefaultMaxRate is the default of --max-rate.
 	DefaultMaxRate = 500
 	// demoWorkers give the built-in fake agent a limit to find: 20 turns a second.
@@ -30,7 +34,7 @@ const (
 // The rates of config count conversations, as the flags do.
 func Prepare(ctx context.Context, spec target.Spec, w workload.Workload, config Config) (job.Job, error) {
 	if config.StartRate > config.MaxRate {
-		return nil, job.BadInput(fmt.Errorf("--start-rate is above --max-rate %g; raise that too", config.MaxRate))
+		return nil, input.Bad(fmt.Errorf("--start-rate is above --max-rate %g; raise that too", config.MaxRate))
 	}
 	j := &searchJob{Config: config, turnsEach: 1}
 	j.plan = fmt.Sprintf("%sa search up to %g arrivals a second", w.Title(), config.MaxRate)
@@ -42,16 +46,16 @@ func Prepare(ctx context.Context, spec target.Spec, w workload.Workload, config 
 
 	spec.Fake.Workers = demoWorkers
 	spec.Model.Config.Seed = config.Engine.Seed
-	t, err := spec.Start(ctx)
+	t, err := job.StartAgent(ctx, spec, &j.Engine)
 	if err != nil {
+		t.Close()
 		return nil, err
 	}
-	t.Attach(&j.Engine)
 	j.Process = t.Process
 	j.session, err = w.Start(t, &j.Engine)
 	if err != nil {
 		t.Close()
-		return nil, job.BadInput(err)
+		return nil, input.Bad(err)
 	}
 	j.Load = j.session
 
@@ -91,7 +95,7 @@ func (j *searchJob) Progress() (text string, left time.Duration) {
 }
 
 func (j *searchJob) takeWorkload(w *workload.Workload) {
-	j.RelativeGoal = len(w.Thresholds) == 0 && !w.HasGoal(result.Wait)
+	j.RelativeGoal = len(w.Thresholds) == 0 && !w.HasGoal(record.Wait)
 	j.Plan = w.Plan
 	j.Think = (w.Plan.Think + max(w.Plan.Think, w.Plan.ThinkMax)) / 2
 	if w.Script != nil {
@@ -129,7 +133,7 @@ func (j *searchJob) Describe() job.Description {
 }
 
 func (j *searchJob) Run(ctx context.Context) (*result.Run, error) {
-	if stopped, err := j.session.Begin(ctx, j.Engine); stopped != nil || err != nil {
+	if stopped, err := j.session.Begin(ctx, command, j.Engine); stopped != nil || err != nil {
 		return stopped, err
 	}
 

@@ -2,13 +2,15 @@ package capacity
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/base/clock"
+	"fptload/internal/base/stats"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/target/link"
 	"fptload/internal/traffic/engine"
 	"fptload/internal/wire/contract"
@@ -18,7 +20,7 @@ import (
 type played struct {
 	run *result.Run
 	// turns holds those of the warm-up too.
-	turns samples
+	turns record.Turns
 	// Arrivals came from began to stopped.
 	began, stopped time.Time
 	// collapsed says that we hung up on the last turns, since the agent did far less than it had done before.
@@ -31,33 +33,23 @@ type played struct {
 }
 
 // A watcher sees a load as it goes on, and reports whether it has shown enough.
-type watcher func(soFar samples, began time.Time) (enough bool)
+type watcher func(soFar record.Turns, began time.Time) (enough bool)
 
 // turnLog is the engine.Observer that collects the samples of a load.
 type turnLog struct {
 	marked bool
 	open   atomic.Int64
-	mu     sync.Mutex
-	turns  samples
+	record.Log
 }
 
 func (l *turnLog) TurnStarted() { l.open.Add(1) }
 func (*turnLog) Dropped(int64)  {}
 
-func (l *turnLog) TurnEnded(t *result.Turn) {
+func (l *turnLog) TurnEnded(t *record.Turn) {
 	l.open.Add(-1)
-	if !t.Verdict.Counts() {
-		return
+	if t.Counts() {
+		l.Add(sampleOf(t, l.marked))
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.turns = append(l.turns, sampleOf(t, l.marked))
-}
-
-func (l *turnLog) soFar() samples {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Clip(l.turns)
 }
 
 // mostLooks bounds how often a watcher goes through the turns of a long load.
@@ -65,7 +57,10 @@ const mostLooks = 60
 
 // play runs a load on an engine of its own. Its turns get all the time that the contract allows,
 // unless the agent collapses. Either way it has no turn of ours afterwards.
-func (s *search) play(ctx context.Context, plan engine.Plan, warmup time.Duration, watch watcher) *played {
+// It is judged on goals too.
+func (s *search) play(
+	ctx context.Context, plan engine.Plan, warmup time.Duration, watch watcher, goals ...record.Threshold,
+) *played {
 	log := &turnLog{marked: s.answersAreMarked()}
 	config := s.Engine
 	config.Warmup = warmup
@@ -85,10 +80,10 @@ func (s *search) play(ctx context.Context, plan engine.Plan, warmup time.Duratio
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		length := warmup + plan.Duration
-		every := max(min(s.unit()/2, length/8), length/mostLooks, shortestUnit/4)
+		every := max(min(s.meanTurnTime()/2, length/8), length/mostLooks, shortestUnit/4)
 		stoppedEarly := false
-		for load.Sleep(done, every) && (plan.Duration == 0 || time.Since(p.began) < length) {
-			if watch != nil && watch(log.soFar(), p.began) {
+		for clock.Sleep(done, every) && (plan.Duration == 0 || time.Since(p.began) < length) {
+			if watch != nil && watch(log.Turns(), p.began) {
 				e.Stop()
 				stoppedEarly = true
 				break
@@ -99,8 +94,8 @@ func (s *search) play(ctx context.Context, plan engine.Plan, warmup time.Duratio
 			p.stopped = p.began.Add(length)
 		}
 		endUsage()
-		for stoppedEarly && !p.collapsed && load.Sleep(done, every) {
-			p.collapsed = s.hasCollapsed(log.soFar(), log.open.Load())
+		for stoppedEarly && !p.collapsed && clock.Sleep(done, every) {
+			p.collapsed = s.hasCollapsed(log.Turns(), log.open.Load())
 		}
 		if p.collapsed {
 			hangUp()
@@ -110,29 +105,36 @@ func (s *search) play(ctx context.Context, plan engine.Plan, warmup time.Duratio
 	close(done)
 	watching.Wait()
 
-	p.run = e.Finish(ctx)
-	p.turns = log.soFar()
+	p.run = result.Of(command, s.whole.Target, e.Finish(ctx))
+	s.account(p.run)
+	p.run.Settings.Thresholds = append(goals, p.run.Settings.Thresholds...)
+	verdict.Decide(p.run)
+	s.endIfUnusable(p.run)
+	p.turns = log.Turns()
 	if period != nil {
 		if totals, err := period.Totals(ctx); err == nil {
 			p.model = &totals
 		}
 	}
-	s.account(p.run)
 	return p
 }
 
 func (s *search) account(run *result.Run) {
 	s.arrivals += run.Iterations.Started + run.Turns.Warmup
-	s.whole.Add(run)
+	s.whole.Add(&run.Facts)
 	if len(s.whole.Settings.Thresholds) == 0 {
 		s.whole.Settings = run.Settings
 	}
+}
+
+// endIfUnusable ends the search after a load that shows that no other can prove anything.
+func (s *search) endIfUnusable(run *result.Run) {
 	if s.Engine.Proof.Stopped() && len(s.endings) == 0 {
-		s.end(result.Check{ID: "steps", Detail: "no more turns could be sent"})
+		s.end(record.Check{ID: "steps", Detail: "no more turns could be sent"})
 	}
-	at := slices.IndexFunc(run.Checks, func(c result.Check) bool { return c.ID == result.CheckCredentials })
-	if at >= 0 && run.Checks[at].Status == result.Unknown && !s.Engine.Budget.CutShort() {
-		s.end(run.Checks[at])
+	expired := run.Named(verdict.CheckCredentials)
+	if expired.ID != "" && expired.Status == record.Unknown && !s.Engine.Budget.CutShort() {
+		s.end(expired)
 	}
 }
 
@@ -164,14 +166,14 @@ func (s *search) startUsage(into *played) (end func()) {
 }
 
 // describe is the row of some turns in the table of steps.
-func describe(kind result.StepKind, rate float64, from, to time.Time, turns samples) result.Step {
-	waits := turns.times(waitOf)
+func describe(kind result.StepKind, rate float64, from, to time.Time, turns record.Turns) result.Step {
+	waits := turns.Times((*record.Turn).Wait)
 	return result.Step{
 		Kind: kind, Rate: rate, Started: from.UTC(), Duration: contract.Took(to.Sub(from)),
 		Turns:   int64(len(turns)),
-		Good:    int64(len(turns) - turns.count(sample.bad)),
-		WaitP50: contract.Span(percentile(waits, 50)).Millis(),
-		WaitP95: contract.Span(percentile(waits, 95)).Millis(),
-		Wait:    turns.waitParts(),
+		Good:    int64(len(turns) - turns.Count((*record.Turn).Bad)),
+		WaitP50: contract.Span(stats.Percentile(waits, 50)).Millis(),
+		WaitP95: contract.Span(stats.Percentile(waits, 95)).Millis(),
+		Wait:    waitParts(turns),
 	}
 }

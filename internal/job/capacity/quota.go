@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/base/stats"
+	"fptload/internal/record"
 )
 
 // A quota by the minute lets any short step through, and then fails a step for the turns of the one before.
@@ -20,41 +21,41 @@ func (s *search) looksLikeQuota(st *step) bool {
 	}
 	pass, _ := s.bracket.ends()
 	return st.rateLimited() || s.waitedOut(st.turns) ||
-		st.Result == result.Fail && (st.rate <= 0.8*pass.rate || s.failedWithRoom(st.turns))
+		st.Result == record.Fail && (st.rate <= 0.8*pass.rate || s.failedBelowPeakConcurrency(st.turns))
 }
 
 func (p *played) rateLimited() bool {
-	refused := p.turns.count(func(t sample) bool { return t.status == http.StatusTooManyRequests })
+	refused := p.turns.Count(func(t *record.Turn) bool { return t.Status == http.StatusTooManyRequests })
 	return refused > len(p.turns)/100 || p.model != nil && p.model.RateLimited > p.model.Ended/100
 }
 
 // waitedOut reports whether the agent stood still for a while, as one does that obeys a model's Retry-After.
 // Behind a queue, turns go on ending.
-func (s *search) waitedOut(turns samples) bool {
+func (s *search) waitedOut(turns record.Turns) bool {
 	long := 2*s.unloaded.slowestTurn + quotaWindow/6
 	for i := 1; i < len(turns); i++ {
-		if turns[i].end().Sub(turns[i-1].end()) > long && turns[i].total > long {
+		if turns[i].End().Sub(turns[i-1].End()) > long && turns[i].Took() > long {
 			return true
 		}
 	}
 	return false
 }
 
-// failedWithRoom reports whether turns went wrong with clearly fewer open than the agent had served well.
+// failedBelowPeakConcurrency reports whether turns went wrong with clearly fewer open than the agent had served well.
 // An agent that is short of workers refuses a turn only when all of them are busy.
-func (s *search) failedWithRoom(turns samples) bool {
+func (s *search) failedBelowPeakConcurrency(turns record.Turns) bool {
 	var starts, ends []time.Time
 	for _, t := range turns {
-		starts = append(starts, t.start)
-		ends = append(ends, t.end())
+		starts = append(starts, t.Time)
+		ends = append(ends, t.End())
 	}
 	slices.SortFunc(starts, time.Time.Compare)
 	slices.SortFunc(ends, time.Time.Compare)
 	var atGood, atBad []int
 	for _, t := range turns {
-		started, _ := slices.BinarySearchFunc(starts, t.start, time.Time.Compare)
-		ended, _ := slices.BinarySearchFunc(ends, t.start, time.Time.Compare)
-		if s.worth(t) == 0 {
+		started, _ := slices.BinarySearchFunc(starts, t.Time, time.Time.Compare)
+		ended, _ := slices.BinarySearchFunc(ends, t.Time, time.Time.Compare)
+		if s.usefulWorkShare(t) == 0 {
 			atBad = append(atBad, started-ended)
 		} else {
 			atGood = append(atGood, started-ended)
@@ -62,16 +63,16 @@ func (s *search) failedWithRoom(turns samples) bool {
 	}
 	slices.Sort(atGood)
 	slices.Sort(atBad)
-	s.mostOpen = max(s.mostOpen, percentile(atGood, 100))
+	s.mostOpen = max(s.mostOpen, stats.Percentile(atGood, 100))
 	before := s.unloaded.turns
-	more := result.ChanceOfAsMany(before.count(sample.bad), len(before), len(atBad), len(turns)) < byChance
-	return more && float64(percentile(atBad, 50)) < 0.8*float64(s.mostOpen)
+	more := stats.FisherPValue(stats.ShareOf(before.Count((*record.Turn).Bad), len(before)), stats.ShareOf(len(atBad), len(turns))) < byChance
+	return more && float64(stats.Percentile(atBad, 50)) < 0.8*float64(s.mostOpen)
 }
 
 // turnToQuota forgets the steps so far, and aims a little over the most that the agent has done in any minute.
 func (s *search) turnToQuota(st *step) {
 	s.quota = true
-	var turns samples
+	var turns record.Turns
 	for i, each := range s.steps {
 		if i == 0 || each.run != s.steps[i-1].run { // the rows of the ramp share their turns
 			turns = append(turns, each.turns...)

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/base/stats"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/traffic/executor"
 	"fptload/internal/wire/contract"
 )
 
@@ -33,10 +35,10 @@ func (s *search) ramp(ctx context.Context) bool {
 	reserve := s.Engine.Budget.Left() * 2 / 3
 	var failing symptom
 	struggled := false
-	p := s.play(ctx, plan, 0, func(turns samples, began time.Time) bool {
+	p := s.play(ctx, plan, 0, func(turns record.Turns, began time.Time) bool {
 		rate := rateAt(rates, time.Since(began))
-		recent := turns.where(func(t sample) bool { return time.Since(t.end()) < doublingUnits*s.unit() })
-		window := min(doublingUnits*s.unit(), time.Since(began))
+		recent := turns.Where(func(t *record.Turn) bool { return time.Since(t.End()) < doublingUnits*s.meanTurnTime() })
+		window := min(doublingUnits*s.meanTurnTime(), time.Since(began))
 		planned := int(0.7 * rate * s.unloaded.turnsEach * window.Seconds()) // the rate was lower at the window's start
 		failing = s.wrongAnswers(recent, planned, rate, nil)
 		struggled = failing.kind != "" || s.slowed(turns, rate) || s.backlogged(turns, rates, began)
@@ -44,7 +46,7 @@ func (s *search) ramp(ctx context.Context) bool {
 	})
 	top := round(rateAt(rates, p.stopped.Sub(p.began)))
 	last := s.addRampSteps(p, rates)
-	last.trial = trial{rate: top, throughput: s.throughput(p, top, p.stopped.Add(-s.unit()*3/2))}
+	last.trial = trial{rate: top, throughput: s.throughput(p, top, p.stopped.Add(-s.meanTurnTime()*3/2))}
 	if p.run.Interrupted || len(s.endings) > 0 {
 		return false
 	}
@@ -70,18 +72,18 @@ func (s *search) ramp(ctx context.Context) bool {
 	return s.recovers(ctx)
 }
 
-func (s *search) rampRates() load.Curve {
+func (s *search) rampRates() executor.Curve {
 	rate := min(cmp.Or(s.StartRate, round(1.5*s.unloaded.rate)), s.bracket.ceiling)
-	length := cmp.Or(s.Step, doublingUnits*s.unit())
-	rates := load.Curve{Start: rate}
+	length := cmp.Or(s.Step, doublingUnits*s.meanTurnTime())
+	rates := executor.Curve{Start: rate}
 	for rate < s.bracket.ceiling {
 		rate = min(2*rate, s.bracket.ceiling)
-		rates.Stages = append(rates.Stages, load.Stage{Duration: length, Target: rate})
+		rates.Stages = append(rates.Stages, executor.Stage{Duration: length, Target: rate})
 	}
 	return rates
 }
 
-func rateAt(rates load.Curve, elapsed time.Duration) float64 {
+func rateAt(rates executor.Curve, elapsed time.Duration) float64 {
 	rate := rates.Start
 	for _, stage := range rates.Stages {
 		if elapsed < stage.Duration {
@@ -94,7 +96,7 @@ func rateAt(rates load.Curve, elapsed time.Duration) float64 {
 }
 
 // arrivalsBy is how many arrivals the rates have brought after some time.
-func arrivalsBy(rates load.Curve, elapsed time.Duration) (arrivals float64) {
+func arrivalsBy(rates executor.Curve, elapsed time.Duration) (arrivals float64) {
 	const slices = 100
 	for i := range slices {
 		arrivals += rateAt(rates, elapsed*time.Duration(2*i+1)/(2*slices)) * elapsed.Seconds() / slices
@@ -104,30 +106,30 @@ func arrivalsBy(rates load.Curve, elapsed time.Duration) (arrivals float64) {
 
 // backlogged reports whether far fewer turns have ended than an unloaded agent would have ended.
 // It shows a collapse sooner than the times of ended turns can.
-func (s *search) backlogged(turns samples, rates load.Curve, began time.Time) bool {
+func (s *search) backlogged(turns record.Turns, rates executor.Curve, began time.Time) bool {
 	const least = 10 // turns; a smaller backlog comes by chance
 	u := &s.unloaded
 	elapsed := time.Since(began)
 	due := arrivalsBy(rates, max(elapsed-u.arrival, 0)) * u.turnsEach
-	usuallyOpen := rateAt(rates, elapsed) * u.turnsEach * s.unit().Seconds()
+	usuallyOpen := rateAt(rates, elapsed) * u.turnsEach * s.meanTurnTime().Seconds()
 	return due-float64(len(turns)) > max(0.55*usuallyOpen, least)
 }
 
 // addRampSteps gives each doubling a row in the table of steps, and returns the last.
-func (s *search) addRampSteps(p *played, rates load.Curve) (last *step) {
+func (s *search) addRampSteps(p *played, rates executor.Curve) (last *step) {
 	length := rates.Stages[0].Duration
 	for from := p.began; last == nil || from.Add(length/10).Before(p.stopped); from = from.Add(length) {
 		to := from.Add(min(length, p.stopped.Sub(from)))
 		rate := round(rateAt(rates, from.Sub(p.began)+to.Sub(from)/2))
-		turns := p.turns.startedIn(from, to)
+		turns := p.turns.StartedIn(from, to)
 		last = &step{played: *p, Step: describe(result.Ramp, rate, from, to, turns)}
 		last.judged = turns
 		s.steps = append(s.steps, last)
 	}
 	// The first doublings had far less load than the agent felt, so they tell more of its unloaded tail.
 	if light := p.stopped.Add(-5 * length / 2); light.After(p.began) {
-		turns := p.turns.startedIn(p.began, light)
-		if percentile(turns.times(totalOf), 50) < s.unloaded.medianTurn*5/4 {
+		turns := p.turns.StartedIn(p.began, light)
+		if stats.Percentile(turns.Times((*record.Turn).Took), 50) < s.unloaded.medianTurn*5/4 {
 			s.unloaded.add(turns[:min(len(turns), 4*tailTurns)])
 		}
 	}

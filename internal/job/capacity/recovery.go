@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/base/clock"
+	"fptload/internal/base/stats"
+	"fptload/internal/record"
+	"fptload/internal/run/verdict"
 	"fptload/internal/wire/contract"
 )
 
@@ -18,7 +20,7 @@ func (s *search) patience() time.Duration {
 	if s.Step > 0 && !s.quota {
 		return max(6*s.Step, 10*time.Second)
 	}
-	return max(6*stepUnits*s.unit(), quotaWindow*5/4)
+	return max(6*stepUnits*s.meanTurnTime(), quotaWindow*5/4)
 }
 
 // recovers waits until the agent answers as it did unloaded: it may still be at work on turns that we gave up.
@@ -32,7 +34,7 @@ func (s *search) recovers(ctx context.Context) bool {
 			s.bound = s.outOfTurns()
 		}
 		if s.Engine.Budget.CutShort() || probe.run.Interrupted || len(s.endings) > 0 {
-			s.recovery.Status = result.Skipped
+			s.recovery.Status = record.Skipped
 			s.recovery.Detail = "the search ended before the agent was seen to recover"
 			return false
 		}
@@ -42,21 +44,21 @@ func (s *search) recovers(ctx context.Context) bool {
 			return true
 		}
 		if waited >= patience {
-			s.recovery.Status = result.Fail
+			s.recovery.Status = record.Fail
 			s.recovery.Detail = fmt.Sprintf("%v after the overload had drained, with one user: %s",
 				contract.Span(waited), worse)
 			s.bound = "the agent did not recover from an overload"
 			return false
 		}
-		load.Sleep(ctx.Done(), pause)
+		clock.Sleep(ctx.Done(), pause)
 	}
 }
 
 // endIfRefused puts the last probe's 401 down to the credentials, and not to the overload before it.
 func (s *search) endIfRefused(probe *played, last bool) {
 	if last && probe.run.Refused.Turns > 0 {
-		s.end(result.Check{
-			ID: result.CheckCredentials, Fix: "use a key or a token that lasts for the whole run",
+		s.end(record.Check{
+			ID: verdict.CheckCredentials, Fix: "use a key or a token that lasts for the whole run",
 			Detail: "even one user now gets 401 or 403: the credentials may have expired",
 		})
 	}
@@ -64,7 +66,7 @@ func (s *search) endIfRefused(probe *played, last bool) {
 
 func (s *search) recovered(after, firstPause time.Duration) {
 	s.slowestRecovery = max(s.slowestRecovery, after)
-	s.recovery.Status = result.Pass
+	s.recovery.Status = record.Pass
 	s.recovery.Detail = "the agent answered as usual as soon as each overload had drained"
 	if s.slowestRecovery >= firstPause {
 		s.recovery.Detail = fmt.Sprintf("the agent answered as usual up to %v after an overload had drained",
@@ -74,10 +76,10 @@ func (s *search) recovered(after, firstPause time.Duration) {
 
 // worseThanUnloaded says how a probe was worse, or is empty.
 func (s *search) worseThanUnloaded(probe *played) string {
-	if probe.turns.count(sample.bad) > 0 {
+	if probe.turns.Count((*record.Turn).Bad) > 0 {
 		return commonestFailure(probe.turns, probe.run)
 	}
-	slowest := percentile(probe.turns.times(totalOf), 100)
+	slowest := stats.Percentile(probe.turns.Times((*record.Turn).Took), 100)
 	if slowest > 2*s.unloaded.slowestTurn+recoverySlack {
 		return fmt.Sprintf("a turn took %v, against at most %v before",
 			contract.Span(slowest), contract.Span(s.unloaded.slowestTurn))

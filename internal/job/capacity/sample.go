@@ -1,72 +1,19 @@
 package capacity
 
 import (
-	"math"
 	"net/http"
-	"slices"
 	"time"
 
 	"fptload/fakes/model"
-	"fptload/internal/result"
-	"fptload/internal/target/link"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/wire/contract"
 )
 
-// A sample is what the search keeps of a turn that counts.
-type sample struct {
-	start time.Time
-	// total and wait run from the real start, so that our own lag is no part of them. wait is 0 with no text.
-	total, wait time.Duration
-	parts       result.WaitParts
-	// reason is why the turn was not good, or empty.
-	reason string
-	status int
-	// chars and key stand for the answer.
-	chars int
-	key   uint64
-	// calls are the turn's calls that the model did not refuse.
-	calls []interval
-}
-
 type interval struct{ from, to time.Time }
 
-// notTheModels is the reason of a turn whose answer lacks the words that the fake model gave it.
-const notTheModels = "not-the-model's-answer"
-
-// sampleOf describes a turn. marked says that the model's answers carry markers.
-func sampleOf(t *result.Turn, marked bool) sample {
-	v := t.Verdict
-	at := v.Timings
-	s := sample{start: v.Time, total: at.Total.Duration(), status: v.Status, chars: v.AnswerChars, key: v.AnswerKey}
-	if !v.Good() {
-		s.reason = v.Reason()
-	}
-	if at.FirstText != 0 {
-		s.parts = result.WaitParts{
-			Connect: at.Total - at.Stream, FirstFrame: at.TTFB, AfterFrame: at.FirstText - at.TTFB,
-		}
-		s.wait = (s.parts.Connect + at.FirstText).Duration()
-	}
-	if t.Model == nil {
-		return s
-	}
-	for _, call := range t.Model.Calls {
-		if call.Status != http.StatusTooManyRequests {
-			s.calls = append(s.calls, interval{call.StartedAt, call.EndOr(s.end())})
-		}
-	}
-	if own, known := t.Model.Overhead(v); known {
-		s.parts.Agent = contract.Span(own)
-		s.parts.Model = at.FirstText - s.parts.Agent
-	}
-	if marked && s.reason == "" && v.Outcome == contract.Success && !t.Model.Whole() && !endsUnmarked(t.Model) {
-		s.reason = notTheModels
-	}
-	return s
-}
-
 // endsUnmarked reports whether the turn's last call got a whole answer that has no markers, as JSON has none.
-func endsUnmarked(turn *link.Turn) bool {
+func endsUnmarked(turn *record.Linked) bool {
 	if len(turn.Calls) == 0 {
 		return false
 	}
@@ -74,79 +21,8 @@ func endsUnmarked(turn *link.Turn) bool {
 	return last.Status == http.StatusOK && last.End == model.Finished && last.Marker == "" && last.Tool == ""
 }
 
-func (s sample) end() time.Time { return s.start.Add(s.total) }
-func (s sample) bad() bool      { return s.reason != "" }
-
-// samples are in the order of their ends.
-type samples []sample
-
-func (all samples) where(keep func(sample) bool) (kept samples) {
-	for _, s := range all {
-		if keep(s) {
-			kept = append(kept, s)
-		}
-	}
-	return kept
-}
-
-func (all samples) count(is func(sample) bool) (n int) {
-	for _, s := range all {
-		if is(s) {
-			n++
-		}
-	}
-	return n
-}
-
-func (all samples) startedIn(from, to time.Time) samples {
-	return all.where(func(s sample) bool { return !s.start.Before(from) && s.start.Before(to) })
-}
-
-func totalOf(s sample) time.Duration { return s.total }
-func waitOf(s sample) time.Duration  { return s.wait }
-
-// times are the sorted values of the good turns that have one.
-func (all samples) times(of func(sample) time.Duration) (values []time.Duration) {
-	for _, s := range all {
-		if !s.bad() && of(s) > 0 {
-			values = append(values, of(s))
-		}
-	}
-	slices.Sort(values)
-	return values
-}
-
-// percentile is of sorted values, and 0 with none.
-func percentile[T int | time.Duration](sorted []T, p float64) T {
-	if len(sorted) == 0 {
-		return 0
-	}
-	return sorted[max(int(math.Ceil(p/100*float64(len(sorted))))-1, 0)]
-}
-
-func mean(values []time.Duration) (sum time.Duration) {
-	for _, value := range values {
-		sum += value
-	}
-	return sum / time.Duration(max(len(values), 1))
-}
-
-// waitParts are the means over the turns that had text.
-func (all samples) waitParts() (sum result.WaitParts) {
-	withText := all.where(func(s sample) bool { return s.wait > 0 })
-	n := contract.Span(max(len(withText), 1))
-	for _, s := range withText {
-		sum.Connect += s.parts.Connect / n
-		sum.FirstFrame += s.parts.FirstFrame / n
-		sum.AfterFrame += s.parts.AfterFrame / n
-		sum.Agent += s.parts.Agent / n
-		sum.Model += s.parts.Model / n
-	}
-	return sum
-}
-
 // commonest is the value that most samples have, and how many have it. The zero value does not count.
-func commonest[T string | uint64](all samples, of func(sample) T) (value T, n int) {
+func commonest[T string | uint64](all record.Turns, of func(*record.Turn) T) (value T, n int) {
 	var none T
 	counts := map[T]int{}
 	for _, s := range all {
@@ -161,4 +37,56 @@ func commonest[T string | uint64](all samples, of func(sample) T) (value T, n in
 		}
 	}
 	return value, n
+}
+
+// sampleOf is what a search keeps of a turn. marked says that the fake model writes the answers.
+// An overloaded agent may cut those short, so a success without a whole one is then not good.
+func sampleOf(t *record.Turn, marked bool) *record.Turn {
+	kept := t.Brief()
+	if t.Model == nil || t.ModelUnused || !marked {
+		return kept
+	}
+	if t.Good() && t.Outcome == contract.Success && !t.Model.Whole() && !endsUnmarked(t.Model) {
+		kept.Note(contract.NoModelAnswer, "the user did not get the model's whole answer")
+	}
+	return kept
+}
+
+// reasonOf is empty for a good turn.
+func reasonOf(t *record.Turn) string {
+	if t.Good() {
+		return ""
+	}
+	return t.Reason()
+}
+
+// servedCalls are the times of the turn's calls that the model did not refuse for its quota.
+func servedCalls(t *record.Turn) (calls []interval) {
+	if t.Model == nil {
+		return nil
+	}
+	for _, call := range t.Model.Calls {
+		if call.Status != http.StatusTooManyRequests {
+			calls = append(calls, interval{call.StartedAt, call.EndOr(t.End())})
+		}
+	}
+	return calls
+}
+
+// waitParts splits the mean wait of the turns that had text.
+func waitParts(all record.Turns) (sum result.WaitParts) {
+	withText := all.Where(func(t *record.Turn) bool { return t.Wait() > 0 })
+	n := contract.Span(max(len(withText), 1))
+	for _, t := range withText {
+		at := t.Timings
+		sum.Connect += (at.Total - at.Stream) / n
+		sum.FirstFrame += at.TTFB / n
+		sum.AfterFrame += (at.FirstText - at.TTFB) / n
+		if t.Model != nil && !t.ModelUnused {
+			own, _ := t.Model.Overhead(t.Verdict)
+			sum.Agent += contract.Span(own) / n
+			sum.Model += (at.FirstText - contract.Span(own)) / n
+		}
+	}
+	return sum
 }

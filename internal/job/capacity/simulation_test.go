@@ -14,10 +14,12 @@ import (
 	"testing/synctest"
 	"time"
 
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/base/clock"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/executor"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
 )
@@ -130,9 +132,9 @@ func (a *simulated) serve(ctx context.Context, v *contract.Verdict, wait, rest f
 		wait, rest = 2*wait, 2*rest
 	}
 	a.mu.Unlock()
-	load.Sleep(ctx.Done(), seconds(wait))
+	clock.Sleep(ctx.Done(), seconds(wait))
 	v.Timings.FirstText = contract.Took(time.Since(v.Time))
-	load.Sleep(ctx.Done(), seconds(rest))
+	clock.Sleep(ctx.Done(), seconds(rest))
 }
 
 func (*simulated) NewEngine(config engine.Config) *engine.Engine { return engine.New(config) }
@@ -141,9 +143,9 @@ func (*simulated) Teardown(context.Context, *engine.Engine)      {}
 
 func (a *simulated) PlayPlan(ctx context.Context, e *engine.Engine, plan engine.Plan) {
 	user := simulatedUser{a, e, plan.Rate == 0, plan.Think}
-	_ = e.Run(ctx, load.Scenario{
+	_ = e.Run(ctx, executor.Scenario{
 		Executor: plan.Executor(new(e.Config())), GracefulStop: plan.GracefulStop,
-		NewUser: func(int) (load.User, error) { return user, nil },
+		NewUser: func(int) (executor.User, error) { return user, nil },
 	})
 }
 
@@ -154,18 +156,18 @@ type simulatedUser struct {
 	pause  time.Duration
 }
 
-func (u simulatedUser) Iterate(ctx context.Context, it load.Iteration) {
+func (u simulatedUser) Iterate(ctx context.Context, it executor.Iteration) {
 	if !u.engine.Admit(u.engine.Config().Client) {
 		return
 	}
 	u.engine.Config().Observers[0].TurnStarted()
-	turn := &result.Turn{Verdict: u.agent.turn(ctx), Warmup: u.engine.WarmingUp(it.Planned)}
+	turn := &record.Turn{Verdict: u.agent.turn(ctx), Warmup: u.engine.WarmingUp(it.Planned)}
 	u.engine.Turn(turn)
 	for _, o := range u.engine.Config().Observers {
 		o.TurnEnded(turn)
 	}
 	if u.closed {
-		load.Sleep(it.Stopping, u.pause)
+		clock.Sleep(it.Stopping, u.pause)
 	}
 }
 
@@ -199,7 +201,7 @@ func (a *simulated) search(
 				}
 			}
 		}
-		run = Search(t.Context(), config)
+		run = decidedSearch(t.Context(), config)
 		searching = time.Since(began) - confirming
 		log = told.String()
 	})
@@ -285,7 +287,7 @@ func TestFailuresAtAnyLoadAreNamedAndAreNoLimit(t *testing.T) {
 	t.Parallel()
 	a := &simulated{slots: 20, draw: steady, mean: 4, flaky: 0.03}
 	run, _, log := a.search(t, 1, Config{})
-	good := status(run, result.DefaultThreshold)
+	good := status(run, record.DefaultThreshold)
 	if !within(run.Capacity.Pass, a.truth(), 0.15) ||
 		!strings.HasPrefix(good, "fail") || !strings.Contains(good, "did not grow") {
 		t.Errorf("%g: %s\n%s", run.Capacity.Pass, good, log)
@@ -295,12 +297,12 @@ func TestFailuresAtAnyLoadAreNamedAndAreNoLimit(t *testing.T) {
 func TestUsersGetsAYesOrANo(t *testing.T) {
 	t.Parallel()
 	// 20 slots take 5 turns a second, which 70 users send if they pause for 10 s.
-	for users, want := range map[int]result.Status{
-		20: result.Pass, 60: result.Pass, 68: result.Pass, 76: result.Fail, 300: result.Fail,
+	for users, want := range map[int]record.Status{
+		20: record.Pass, 60: record.Pass, 68: record.Pass, 76: record.Fail, 300: record.Fail,
 	} {
 		a := &simulated{slots: 20, draw: steady, mean: 4}
 		run, _, log := a.search(t, 1, Config{Users: users, Think: 10 * time.Second})
-		if run.Result != want || want == result.Pass && run.Capacity.Users < float64(users) {
+		if run.Result != want || want == record.Pass && run.Capacity.Users < float64(users) {
 			t.Errorf("%d users: %+v\n%s", users, run.Checks, log)
 		}
 	}

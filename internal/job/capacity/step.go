@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
+	"fptload/internal/traffic/executor"
 	"fptload/internal/wire/contract"
 )
 
@@ -25,7 +27,7 @@ type step struct {
 	played
 	result.Step
 	// judged are the turns that the step's result rests on.
-	judged  samples
+	judged  record.Turns
 	symptom symptom
 	// bound is the limit of ours that kept an unknown step from proving anything, and retry says that it may pass by.
 	bound string
@@ -34,7 +36,7 @@ type step struct {
 
 func (st *step) fail(why symptom) {
 	st.symptom = why
-	st.Result = result.Fail
+	st.Result = record.Fail
 	st.Detail = why.detail
 }
 
@@ -49,7 +51,7 @@ func (s *search) length(t trial) (length, warmup time.Duration) {
 	case t.long:
 		return max(s.Hold, enough), 0
 	}
-	return cmp.Or(s.Step, max(stepUnits*s.unit(), enough)), 0
+	return cmp.Or(s.Step, max(stepUnits*s.meanTurnTime(), enough)), 0
 }
 
 // try plays a trial until its result is clear, or its time is over.
@@ -58,7 +60,7 @@ func (s *search) try(ctx context.Context, t trial) *step {
 	// One arrival is kept back, to see whether the agent recovers.
 	arrivals := float64(s.Engine.Budget.Left())/s.unloaded.turnsEach - 2
 	affordable := time.Duration(arrivals/t.rate*float64(time.Second)) - warmup
-	if affordable < min(length, 3*s.unit()) {
+	if affordable < min(length, 3*s.meanTurnTime()) {
 		return &step{trial: t, bound: s.outOfTurns()}
 	}
 	plan := s.Plan
@@ -73,19 +75,19 @@ func (s *search) try(ctx context.Context, t trial) *step {
 	s.announce(t, warmup+plan.Duration)
 
 	var seen symptom
-	p := s.play(ctx, plan, warmup, func(turns samples, began time.Time) bool {
+	p := s.play(ctx, plan, warmup, func(turns record.Turns, began time.Time) bool {
 		from := began.Add(warmup)
-		seen = s.clearSymptom(t, turns.startedIn(from, time.Now()), from, time.Now().Add(-s.unit()))
+		seen = s.clearSymptom(t, turns.StartedIn(from, time.Now()), from, time.Now().Add(-s.meanTurnTime()))
 		if t.long || s.Step > 0 || seen.kind != "" && seen.kind != queue {
 			return seen.kind != ""
 		}
 		// A small queue does no harm, and the step then measures the agent's throughput for longer.
 		// After a backlog the judge sees all the turns, and so the queue.
-		overloaded := time.Since(began) > stepUnits/2*s.unit() && s.backlogged(turns, load.Flat(t.rate, length), began)
+		overloaded := time.Since(began) > stepUnits/2*s.meanTurnTime() && s.backlogged(turns, executor.Flat(t.rate, length), began)
 		return overloaded || s.bracket.limit() == 0 && (seen.kind != "" || s.clearlyFine(turns, t.rate, began))
-	})
+	}, s.relativeGoal()...)
 	from := p.began.Add(warmup)
-	st := &step{trial: t, played: *p, judged: p.turns.startedIn(from, time.Now())}
+	st := &step{trial: t, played: *p, judged: p.turns.StartedIn(from, time.Now())}
 	st.Step = describe("", t.rate, from, p.stopped, st.judged)
 	st.Failed = p.run.Turns.Outcomes[contract.Failed] - p.run.Turns.Codes[contract.GeneratorError]
 	if t.long {
@@ -120,18 +122,16 @@ func (s *search) announce(t trial, length time.Duration) {
 	s.beginStage(label, text, left)
 }
 
-// judge gives a step its result. seen is what stopped it early, if anything did.
+// judge gives a step its result, from its verdict and what only a search can see. seen is what stopped it early, if anything did.
 func (s *search) judge(st *step, seen symptom, from time.Time) {
 	run := st.run
-	run.Settings.Thresholds = append(s.relativeGoal(), run.Settings.Thresholds...)
-	run.Judge()
 	if seen.kind == "" {
 		seen = s.finalSymptom(st, from)
 	}
 	if st.collapsed && seen.kind == "" {
 		seen = symptom{kind: queue, detail: "turns piled up, and the agent finished fewer of them than before"}
 	}
-	unproven := slices.IndexFunc(run.Checks, func(c result.Check) bool { return c.Status == result.Unknown })
+	unproven := slices.IndexFunc(run.Checks, func(c record.Check) bool { return c.Status == record.Unknown })
 	switch {
 	case run.Interrupted:
 		st.Detail = "interrupted"
@@ -148,21 +148,21 @@ func (s *search) judge(st *step, seen symptom, from time.Time) {
 	case unproven >= 0:
 		st.explainUnknown(run.Checks[unproven], s.outOfTurns())
 	default:
-		st.Result = result.Pass
+		st.Result = record.Pass
 		st.passed = true
 	}
 	st.Detail = cmp.Or(st.bound, st.Detail)
 }
 
-func (st *step) explainUnknown(why result.Check, outOfTurns string) {
+func (st *step) explainUnknown(why record.Check, outOfTurns string) {
 	st.Detail = fmt.Sprintf("%s (%s)", why.ID, why.Detail)
 	switch g := &st.run.Generator; {
-	case why.ID == result.CheckMaxTurns:
+	case why.ID == verdict.CheckMaxTurns:
 		st.bound = outOfTurns
 	case g.PausedTurns > 0 || g.Behind():
 		st.bound = "the generator fell behind"
 		st.retry = true
-	case why.ID == result.CheckDroppedArrivals || why.ID == result.CheckGeneratorErrors:
+	case why.ID == verdict.CheckDroppedArrivals || why.ID == verdict.CheckGeneratorErrors:
 		st.bound = "the generator reached its own limit: " + why.Detail
 	}
 }

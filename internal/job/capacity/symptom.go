@@ -2,12 +2,14 @@ package capacity
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/base/stats"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/wire/contract"
 )
 
@@ -33,7 +35,7 @@ const (
 const byChance = 0.002
 
 // clearSymptom is one that more turns would not change. Turns that started after to may still be open.
-func (s *search) clearSymptom(t trial, turns samples, from, to time.Time) symptom {
+func (s *search) clearSymptom(t trial, turns record.Turns, from, to time.Time) symptom {
 	started := int(t.rate * s.unloaded.turnsEach * time.Since(from).Seconds())
 	if found := s.wrongAnswers(turns, started, t.rate, nil); found.kind != "" {
 		return found
@@ -50,7 +52,7 @@ func (s *search) clearSymptom(t trial, turns samples, from, to time.Time) sympto
 		return found
 	}
 	limit := s.unloaded.waitLimit()
-	late := turns.count(func(t sample) bool { return t.wait > limit })
+	late := turns.Count(func(t *record.Turn) bool { return t.Wait() > limit })
 	if s.relativeGoal() != nil && late >= 20 && late > len(turns)/4 {
 		detail := fmt.Sprintf("%s of turns waited over %v", share(late, len(turns)), limit)
 		return symptom{kind: missedGoal, detail: detail}
@@ -65,6 +67,9 @@ func (s *search) finalSymptom(st *step, from time.Time) symptom {
 	}
 	if st.run.Breaker.Tripped && !st.run.Breaker.Warmup {
 		return trippedBreaker(&st.played)
+	}
+	if outage := st.run.Named(verdict.CheckOutage); outage.Status == record.Fail {
+		return symptom{kind: failures, detail: outage.Detail}
 	}
 	least := s.unloaded.meanTurn / 10
 	if st.long {
@@ -86,31 +91,31 @@ func trippedBreaker(p *played) symptom {
 }
 
 // clearlyFine reports whether a short step has run for long enough with no sign of load at all.
-func (s *search) clearlyFine(turns samples, rate float64, began time.Time) bool {
-	if time.Since(began) < stepUnits/2*s.unit() || len(turns) < stepArrivals/2 || turns.count(sample.bad) > 0 {
+func (s *search) clearlyFine(turns record.Turns, rate float64, began time.Time) bool {
+	if time.Since(began) < stepUnits/2*s.meanTurnTime() || len(turns) < stepArrivals/2 || turns.Count((*record.Turn).Bad) > 0 {
 		return false
 	}
 	recent := turns[len(turns)/2:]
 	due := rate * s.unloaded.turnsEach * (time.Since(began) - s.unloaded.arrival).Seconds()
-	asQuick := percentile(recent.times(totalOf), 50) <= s.unloaded.medianTurn*21/20+leastGrowth
+	asQuick := stats.Percentile(recent.Times((*record.Turn).Took), 50) <= s.unloaded.medianTurn*21/20+leastGrowth
 	return asQuick && float64(len(turns)) > 0.95*due
 }
 
 // goalOfGood is the run's goal for the share of good turns, which the search judges by itself.
-func goalOfGood(t result.Threshold) bool { return t.Metric() == result.Good && !t.Tagged() }
+func goalOfGood(t record.Threshold) bool { return t.Metric == record.Good && !t.Tagged() }
 
 func (s *search) toleratesBad(bad, of int) bool {
 	good := 1 - float64(bad)/float64(max(of, 1))
-	return !slices.ContainsFunc(s.whole.Settings.Thresholds, func(t result.Threshold) bool {
+	return !slices.ContainsFunc(s.whole.Settings.Thresholds, func(t record.Threshold) bool {
 		return goalOfGood(t) && !t.Holds(good)
 	})
 }
 
 // missedGoal is a goal that the run misses, or nil. Unless exactly is set, it must miss by more than chance.
-func (s *search) missedGoal(run *result.Run, exactly bool) *result.Check {
-	for i, t := range run.Settings.Thresholds { // a run's first checks are those of its thresholds
-		check := &run.Checks[i]
-		if check.Status == result.Fail && !goalOfGood(t) && (exactly || t.ClearlyMissed(run.Metrics[t.Series()])) {
+func (s *search) missedGoal(run *result.Run, exactly bool) *record.Check {
+	for _, t := range run.Settings.Thresholds {
+		check := new(run.Named(t.ID))
+		if check.Status == record.Fail && !goalOfGood(t) && (exactly || t.ClearlyMissed(run.Metrics[t.Series()])) {
 			return check
 		}
 	}
@@ -118,12 +123,12 @@ func (s *search) missedGoal(run *result.Run, exactly bool) *result.Check {
 }
 
 // lighter are the turns that the agent had at lower rates, which it could take.
-func (s *search) lighter(rate float64) samples {
+func (s *search) lighter(rate float64) record.Turns {
 	turns := slices.Clip(s.unloaded.turns)
-	flaky := turns.count(sample.bad) > 0
+	flaky := turns.Count((*record.Turn).Bad) > 0
 	for _, st := range s.steps {
 		// A step may have passed only because it was short. Its failures must not excuse those of the next.
-		trusted := flaky || s.toleratesBad(st.judged.count(sample.bad), len(st.judged))
+		trusted := flaky || s.toleratesBad(st.judged.Count((*record.Turn).Bad), len(st.judged))
 		if st.passed && st.rate < rate && trusted {
 			turns = append(turns, st.judged...)
 		}
@@ -131,30 +136,30 @@ func (s *search) lighter(rate float64) samples {
 	return turns
 }
 
-func keyOf(s sample) uint64 {
-	if s.bad() || s.chars == 0 {
+func keyOf(s *record.Turn) uint64 {
+	if s.Bad() || s.AnswerChars == 0 {
 		return 0
 	}
-	return s.key
+	return s.AnswerKey
 }
 
 // wrongAnswers looks for more failures, short answers or copies of one answer than there were at lower rates.
 // A failure often ends sooner than a good turn, so the turns that have started and are still open count as good.
 // ended is the step, once it is over.
-func (s *search) wrongAnswers(turns samples, started int, rate float64, ended *step) symptom {
+func (s *search) wrongAnswers(turns record.Turns, started int, rate float64, ended *step) symptom {
 	started = max(started, len(turns))
 	before := s.lighter(rate)
-	grew := func(is func(sample) bool) (n int, grew bool) {
-		n = turns.count(is)
+	grew := func(is func(*record.Turn) bool) (n int, grew bool) {
+		n = turns.Count(is)
 		return n, !s.toleratesBad(n, started) &&
-			result.ChanceOfAsMany(before.count(is), len(before), n, started) < byChance
+			stats.FisherPValue(stats.ShareOf(before.Count(is), len(before)), stats.ShareOf(n, started)) < byChance
 	}
-	reason, _ := commonest(turns, func(t sample) string { return t.reason })
-	bad, more := grew(sample.bad)
+	reason, _ := commonest(turns, reasonOf)
+	bad, more := grew((*record.Turn).Bad)
 	if !more && ended != nil && (ended.long || bad >= 3) && !s.toleratesBad(bad, len(turns)) {
 		// So near the limit, failures are too few to stand out. They still count if they came only with load.
-		sameReason := func(t sample) bool { return t.reason == reason }
-		more = before.count(sameReason) == 0 && slices.ContainsFunc(s.steps, func(other *step) bool {
+		sameReason := func(t *record.Turn) bool { return reasonOf(t) == reason }
+		more = before.Count(sameReason) == 0 && slices.ContainsFunc(s.steps, func(other *step) bool {
 			return other.symptom.reason == reason
 		})
 	}
@@ -166,7 +171,7 @@ func (s *search) wrongAnswers(turns samples, started int, rate float64, ended *s
 		return symptom{} // the markers have shown that each answer is whole
 	}
 
-	shrunk := func(t sample) bool { return !t.bad() && t.chars < s.unloaded.shortChars }
+	shrunk := func(t *record.Turn) bool { return !t.Bad() && t.AnswerChars < s.unloaded.shortChars }
 	if n, more := grew(shrunk); more {
 		detail := fmt.Sprintf("answers shrank: %s had under %d characters, far less than with no load",
 			share(n, started), s.unloaded.shortChars)
@@ -174,8 +179,8 @@ func (s *search) wrongAnswers(turns samples, started int, rate float64, ended *s
 	}
 	// The commonest of many answers is common by chance too, so it must also be new.
 	key, _ := commonest(turns, keyOf)
-	same := func(t sample) bool { return key != 0 && keyOf(t) == key }
-	if n, more := grew(same); more && n >= 5 && n*len(before) > 4*before.count(same)*started {
+	same := func(t *record.Turn) bool { return key != 0 && keyOf(t) == key }
+	if n, more := grew(same); more && n >= 5 && n*len(before) > 4*before.Count(same)*started {
 		return symptom{kind: badAnswers, detail: share(n, started) + " of answers were one and the same text, " +
 			"which was rare with no load"}
 	}
@@ -186,16 +191,16 @@ func (s *search) wrongAnswers(turns samples, started int, rate float64, ended *s
 const leastSlowdown = 50 * time.Millisecond
 
 // slowed reports whether nearly all of the latest turns took clearly longer than a usual unloaded one.
-func (s *search) slowed(turns samples, rate float64) bool {
+func (s *search) slowed(turns record.Turns, rate float64) bool {
 	u := &s.unloaded
-	n := int(min(max(2*rate*u.turnsEach*s.unit().Seconds(), 8), 20))
+	n := int(min(max(2*rate*u.turnsEach*s.meanTurnTime().Seconds(), 8), 20))
 	if len(turns) < n {
 		return false
 	}
 	recent := turns[len(turns)-n:]
 	slack := max(u.meanTurn/4, leastSlowdown)
-	longer := recent.count(func(t sample) bool { return t.total > u.medianTurn+slack })
-	later := recent.count(func(t sample) bool { return t.wait > u.medianWait+slack })
+	longer := recent.Count(func(t *record.Turn) bool { return t.Took() > u.medianTurn+slack })
+	later := recent.Count(func(t *record.Turn) bool { return t.Wait() > u.medianWait+slack })
 	return max(longer, later) >= n-n/10
 }
 
@@ -210,19 +215,19 @@ const (
 
 // growingQueue compares the two halves of the turns that started between from and to.
 // Some agents queue before their first text, and others slow every token down, so it looks at both.
-func (s *search) growingQueue(turns samples, from, to time.Time, least time.Duration) symptom {
+func (s *search) growingQueue(turns record.Turns, from, to time.Time, least time.Duration) symptom {
 	// Until the first turns end the agent is still filling up, which is no queue.
 	from = from.Add(min(s.unloaded.arrival, to.Sub(from)/3))
 	half := to.Sub(from) / 2
-	first, second := turns.startedIn(from, from.Add(half)), turns.startedIn(from.Add(half), to)
+	first, second := turns.StartedIn(from, from.Add(half)), turns.StartedIn(from.Add(half), to)
 	least = max(least, leastGrowth, time.Duration(leastSlope*float64(half)))
 	for _, measure := range []struct {
 		name string
-		of   func(sample) time.Duration
-	}{{"wait for text", waitOf}, {"turn", totalOf}} {
-		early, late := first.times(measure.of), second.times(measure.of)
-		before, after := percentile(early, 50), percentile(late, 50)
-		if before > 0 && after-before > least && rankScore(early, late) > leastScore {
+		of   func(*record.Turn) time.Duration
+	}{{"wait for text", (*record.Turn).Wait}, {"turn", (*record.Turn).Took}} {
+		early, late := first.Times(measure.of), second.Times(measure.of)
+		before, after := stats.Percentile(early, 50), stats.Percentile(late, 50)
+		if before > 0 && after-before > least && stats.RankScore(early, late) > leastScore {
 			detail := fmt.Sprintf("a queue was still growing: the median %s rose from %v to %v in %v",
 				measure.name, contract.Span(before), contract.Span(after), contract.Span(half))
 			return symptom{kind: queue, detail: detail}
@@ -231,27 +236,15 @@ func (s *search) growingQueue(turns samples, from, to time.Time, least time.Dura
 	return symptom{}
 }
 
-// rankScore is Mann and Whitney's: how much more often than by chance a late value exceeds an early one.
-// early must be sorted.
-func rankScore(early, late []time.Duration) float64 {
-	var above float64
-	for _, value := range late {
-		below, _ := slices.BinarySearch(early, value)
-		above += float64(below)
-	}
-	a, b := float64(len(early)), float64(len(late))
-	return (above - a*b/2) / math.Sqrt(a*b*(a+b+1)/12)
-}
-
 func share[T int | uint64](some, of T) string {
 	return fmt.Sprintf("%.3g%%", 100*float64(some)/float64(max(of, 1)))
 }
 
 // commonestFailure words the main reason why some turns were not good.
-func commonestFailure(turns samples, run *result.Run) string {
-	reason, n := commonest(turns, func(t sample) string { return t.reason })
+func commonestFailure(turns record.Turns, run *result.Run) string {
+	reason, n := commonest(turns, reasonOf)
 	text := fmt.Sprintf("%d × %s", n, reason)
-	if at := slices.IndexFunc(run.Failures, func(f result.Failure) bool { return f.Reason == reason }); at >= 0 {
+	if at := slices.IndexFunc(run.Failures, func(f record.Failure) bool { return f.Reason == reason }); at >= 0 {
 		text += ", such as: " + plain.Excerpt(run.Failures[at].Cause, 160)
 	}
 	return text

@@ -4,6 +4,9 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"fptload/internal/record"
+	"fptload/internal/wire/contract"
 )
 
 // growths counts the steps, of 500, that are taken for a growing queue. Each has turns of widely varied length.
@@ -12,12 +15,15 @@ func growths(count int, slope float64) (n int) {
 	start := time.Unix(0, 0)
 	const length = 100 * time.Second
 	for range 500 {
-		var turns samples
+		var turns record.Turns
 		for i := range count {
 			at := length * time.Duration(i) / time.Duration(count)
 			wait := time.Duration(random.ExpFloat64()*float64(time.Second) + slope*float64(at))
 			rest := time.Duration(random.ExpFloat64() * float64(20*time.Second))
-			turns = append(turns, sample{start: start.Add(at), wait: wait, total: wait + rest})
+			total := contract.Span(wait + rest)
+			timings := contract.Timings{FirstText: contract.Span(wait), Stream: total, Total: total}
+			good := contract.Verdict{Outcome: contract.Success, Time: start.Add(at), Timings: timings}
+			turns = append(turns, &record.Turn{Verdict: &good})
 		}
 		if new(search).growingQueue(turns, start, start.Add(length), 0).kind != "" {
 			n++

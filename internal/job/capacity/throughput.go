@@ -1,6 +1,11 @@
 package capacity
 
-import "time"
+import (
+	"time"
+
+	"fptload/internal/base/stats"
+	"fptload/internal/record"
+)
 
 // This file measures how much an overloaded agent got done, which is about its limit.
 
@@ -10,8 +15,8 @@ func (s *search) throughput(p *played, rate float64, from time.Time) float64 {
 	// The agent has a full load until it takes up its last turn, about a usual wait before that turn's text.
 	to := p.stopped
 	if len(p.turns) > 0 {
-		last := p.turns.startedIn(p.stopped.Add(-s.unit()/2), time.Now())
-		if emptied := p.stopped.Add(percentile(last.times(totalOf), 50) - s.unloaded.medianTurn); emptied.After(to) {
+		last := p.turns.StartedIn(p.stopped.Add(-s.meanTurnTime()/2), time.Now())
+		if emptied := p.stopped.Add(stats.Percentile(last.Times((*record.Turn).Took), 50) - s.unloaded.medianTurn); emptied.After(to) {
 			to = emptied
 		}
 	}
@@ -25,7 +30,7 @@ func (s *search) throughput(p *played, rate float64, from time.Time) float64 {
 	if p.collapsed {
 		return min(bestShare*s.bestMoment(p.turns), 0.97*rate)
 	}
-	if to.Sub(from) < s.unit()*3/2 {
+	if to.Sub(from) < s.meanTurnTime()*3/2 {
 		return 0
 	}
 	throughput := s.served(p.turns, interval{from, to}) / s.unloaded.turnsEach / to.Sub(from).Seconds()
@@ -34,20 +39,20 @@ func (s *search) throughput(p *played, rate float64, from time.Time) float64 {
 
 // served is how many good turns' work was done within a window. Calls to the model show that better
 // than the ends of turns: behind a queue, an agent may work on every turn's first call and end none.
-func (s *search) served(turns samples, window interval) float64 {
+func (s *search) served(turns record.Turns, window interval) float64 {
 	var ended, started, callTime, allCallTime, good float64
 	for _, t := range turns {
-		worth := s.worth(t)
-		if t.end().After(window.from) && !t.end().After(window.to) {
-			ended += worth
+		useful := s.usefulWorkShare(t)
+		if t.End().After(window.from) && !t.End().After(window.to) {
+			ended += useful
 		}
-		good += worth
-		for _, call := range t.calls {
+		good += useful
+		for _, call := range servedCalls(t) {
 			if call.from.After(window.from) && !call.from.After(window.to) {
 				started++
 			}
-			allCallTime += worth * call.to.Sub(call.from).Seconds()
-			callTime += worth * window.overlap(call).Seconds()
+			allCallTime += useful * call.to.Sub(call.from).Seconds()
+			callTime += useful * window.overlap(call).Seconds()
 		}
 	}
 	switch {
@@ -71,43 +76,43 @@ const (
 )
 
 // hasCollapsed reports whether the agent does far less than at its best, though it has plenty of turns to work on.
-func (s *search) hasCollapsed(turns samples, open int64) bool {
-	best := s.bestMoment(turns) * s.unloaded.turnsEach * s.unit().Seconds()
-	lately := turns.count(func(t sample) bool { return time.Since(t.end()) < 2*s.unit() }) / 2
+func (s *search) hasCollapsed(turns record.Turns, open int64) bool {
+	best := s.bestMoment(turns) * s.unloaded.turnsEach * s.meanTurnTime().Seconds()
+	lately := turns.Count(func(t *record.Turn) bool { return time.Since(t.End()) < 2*s.meanTurnTime() }) / 2
 	return !s.quota && best > 0 && float64(open) > best && best > collapseRatio*float64(lately)
 }
 
 // bestMoment is the most arrivals a second that were served well in any one turn's time.
-func (s *search) bestMoment(turns samples) float64 {
+func (s *search) bestMoment(turns record.Turns) float64 {
 	const fewest = 20 // in fewer turns, the best moment is luck
-	most := s.mostServed(turns, s.unit())
+	most := s.mostServed(turns, s.meanTurnTime())
 	if most < fewest {
 		return 0
 	}
-	return most / s.unloaded.turnsEach / s.unit().Seconds()
+	return most / s.unloaded.turnsEach / s.meanTurnTime().Seconds()
 }
 
 // mostServed is the most work that ended within any window of that length.
-func (s *search) mostServed(turns samples, window time.Duration) (most float64) {
+func (s *search) mostServed(turns record.Turns, window time.Duration) (most float64) {
 	var inWindow float64
 	first := 0
 	for _, t := range turns {
-		inWindow += s.worth(t)
-		for ; t.end().Sub(turns[first].end()) > window; first++ {
-			inWindow -= s.worth(turns[first])
+		inWindow += s.usefulWorkShare(t)
+		for ; t.End().Sub(turns[first].End()) > window; first++ {
+			inWindow -= s.usefulWorkShare(turns[first])
 		}
 		most = max(most, inWindow)
 	}
 	return most
 }
 
-// worth is how much of a good turn's work the agent did for t. Under a quota, a turn
+// usefulWorkShare is how much of a good turn's work the agent did for t. Under a quota, a turn
 // that fails at its second call has still used up its first.
-func (s *search) worth(t sample) float64 {
+func (s *search) usefulWorkShare(t *record.Turn) float64 {
 	switch {
 	case s.quota && s.unloaded.servedEach > 0:
-		return float64(len(t.calls)) / s.unloaded.servedEach
-	case t.bad() || t.chars < s.unloaded.shortChars:
+		return float64(len(servedCalls(t))) / s.unloaded.servedEach
+	case t.Bad() || t.AnswerChars < s.unloaded.shortChars:
 		return 0
 	}
 	return 1

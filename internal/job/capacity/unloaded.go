@@ -9,7 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/base/stats"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/traffic/engine"
 	"fptload/internal/wire/contract"
 )
@@ -31,7 +34,7 @@ const (
 
 // reference is the agent without load.
 type reference struct {
-	turns samples
+	turns record.Turns
 	// rate is that of the arrivals that were measured.
 	rate float64
 	// arrival is the mean time of an arrival, and turnsEach its number of turns.
@@ -46,24 +49,24 @@ type reference struct {
 	servedEach float64
 }
 
-func (r *reference) add(turns samples) {
+func (r *reference) add(turns record.Turns) {
 	r.turns = append(r.turns, turns...)
-	totals, waits := r.turns.times(totalOf), r.turns.times(waitOf)
-	r.meanTurn = mean(totals)
-	r.medianTurn = percentile(totals, 50)
-	r.slowTurn = percentile(totals, 95)
-	r.slowestTurn = percentile(totals, 100)
-	r.medianWait = percentile(waits, 50)
-	r.slowWait = percentile(waits, 95)
+	totals, waits := r.turns.Times((*record.Turn).Took), r.turns.Times((*record.Turn).Wait)
+	r.meanTurn = stats.Mean(totals)
+	r.medianTurn = stats.Percentile(totals, 50)
+	r.slowTurn = stats.Percentile(totals, 95)
+	r.slowestTurn = stats.Percentile(totals, 100)
+	r.medianWait = stats.Percentile(waits, 50)
+	r.slowWait = stats.Percentile(waits, 95)
 
 	var lengths []int
 	served := 0
-	for _, s := range r.turns.where(func(s sample) bool { return !s.bad() }) {
-		lengths = append(lengths, s.chars)
-		served += len(s.calls)
+	for _, s := range r.turns.Where(func(s *record.Turn) bool { return !s.Bad() }) {
+		lengths = append(lengths, s.AnswerChars)
+		served += len(servedCalls(s))
 	}
 	slices.Sort(lengths)
-	r.shortChars = percentile(lengths, 10) * 2 / 3
+	r.shortChars = stats.Percentile(lengths, 10) * 2 / 3
 	r.servedEach = float64(served) / float64(max(len(lengths), 1))
 }
 
@@ -74,12 +77,12 @@ func (r *reference) waitLimit() time.Duration {
 }
 
 // relativeGoal is nil if the user gave a goal, or if the agent's turns have no text to wait for.
-func (s *search) relativeGoal() []result.Threshold {
+func (s *search) relativeGoal() []record.Threshold {
 	if !s.RelativeGoal || s.unloaded.slowWait == 0 {
 		return nil
 	}
-	goal, _ := result.ParseThreshold(fmt.Sprintf("%s: p(95)<%d", result.Wait, s.unloaded.waitLimit().Milliseconds()))
-	return []result.Threshold{goal}
+	goal, _ := record.ParseThreshold(fmt.Sprintf("%s: p(95)<%d", record.Wait, s.unloaded.waitLimit().Milliseconds()))
+	return []record.Threshold{goal}
 }
 
 func (s *search) goalInWords() string {
@@ -93,7 +96,7 @@ func (s *search) goalInWords() string {
 			u.waitLimit(), how, contract.Span(u.slowWait)))
 	}
 	for _, t := range s.whole.Settings.Thresholds {
-		if t.String() == result.DefaultThreshold {
+		if t.String() == record.DefaultThreshold {
 			goals = append(goals, "99% of turns are good")
 		} else {
 			goals = append(goals, t.String())
@@ -137,8 +140,8 @@ func (s *search) measureUnloaded(ctx context.Context) bool {
 	if s.endIfMissed(s.missedGoal(light.run, false)) {
 		return false
 	}
-	for i, t := range light.run.Settings.Thresholds {
-		if check := light.run.Checks[i]; check.Status == result.Unknown && light.run.Metrics[t.Series()].Empty() {
+	for _, t := range light.run.Settings.Thresholds {
+		if check := light.run.Named(t.ID); check.Status == record.Unknown && light.run.Metrics[t.Series()].Empty() {
 			s.end(check) // no step would have data for it either
 			return false
 		}
@@ -150,20 +153,20 @@ func (s *search) measureUnloaded(ctx context.Context) bool {
 }
 
 // missedByEveryTurn is a goal for a time that not even the quickest turn met, or nil.
-func missedByEveryTurn(run *result.Run) *result.Check {
-	for i, t := range run.Settings.Thresholds {
+func missedByEveryTurn(run *result.Run) *record.Check {
+	for _, t := range run.Settings.Thresholds {
 		m := run.Metrics[t.Series()]
-		if run.Checks[i].Status == result.Fail && m.Time && !t.Holds(m.Min) && !t.Holds(m.Max) {
-			return &run.Checks[i]
+		if run.Named(t.ID).Status == record.Fail && m.Time && !t.Holds(m.Min) && !t.Holds(m.Max) {
+			return new(run.Named(t.ID))
 		}
 	}
 	return nil
 }
 
-func (s *search) endIfMissed(goal *result.Check) bool {
+func (s *search) endIfMissed(goal *record.Check) bool {
 	if goal != nil {
-		s.end(result.Check{
-			ID: "unloaded", Status: result.Fail, Fix: "make the agent meet the goal with no load, or give another goal",
+		s.end(record.Check{
+			ID: "unloaded", Status: record.Fail, Fix: "make the agent meet the goal with no load, or give another goal",
 			Detail: fmt.Sprintf("the goal is missed with no load: %s (%s)", goal.ID, goal.Detail),
 		})
 	}
@@ -177,7 +180,7 @@ func (r *reference) perArrival() time.Duration {
 // playLight sends enough turns to know the tail, at a load that the agent does not feel.
 func (s *search) playLight(ctx context.Context, solo *played) *played {
 	u := &s.unloaded
-	rate := min(lightUsers/s.unit().Seconds(), cmp.Or(s.StartRate, s.MaxRate))
+	rate := min(lightUsers/s.meanTurnTime().Seconds(), cmp.Or(s.StartRate, s.MaxRate))
 	users := min(math.Ceil(rate*u.arrival.Seconds()), lightUsers)
 	pause := max(time.Duration(users/rate*float64(time.Second))-u.arrival, 0)
 	turns := min(tailTurns, s.Engine.Budget.Left()/5)
@@ -185,15 +188,15 @@ func (s *search) playLight(ctx context.Context, solo *played) *played {
 	plan := s.closedPlan(int(users), arrivals, pause)
 	plan.RampUp = u.arrival // or the users would move in step
 
-	felt := func(turns samples, _ time.Time) bool {
+	agentSlowedDown := func(turns record.Turns, _ time.Time) bool {
 		if users == 1 || len(turns) < lightUsers*3/2 {
 			return false
 		}
-		slower := percentile(turns.times(totalOf), 25) > u.slowestTurn*13/10+leastSlowdown
-		return slower || turns.count(sample.bad) > max(len(turns)/10, 3)
+		slower := stats.Percentile(turns.Times((*record.Turn).Took), 25) > u.slowestTurn*13/10+leastSlowdown
+		return slower || turns.Count((*record.Turn).Bad) > max(len(turns)/10, 3)
 	}
-	light := s.play(ctx, plan, 0, felt)
-	if !felt(light.turns, solo.began) || len(s.endings) > 0 || !s.recovers(ctx) {
+	light := s.play(ctx, plan, 0, agentSlowedDown)
+	if !agentSlowedDown(light.turns, solo.began) || len(s.endings) > 0 || !s.recovers(ctx) {
 		return light
 	}
 	return s.play(ctx, s.closedPlan(1, min(fewArrivals, arrivals), 0), 0, nil)
@@ -202,34 +205,34 @@ func (s *search) playLight(ctx context.Context, solo *played) *played {
 // usable reports whether turns without load can be measured. If not, it ends the search.
 func (s *search) usable(p *played) bool {
 	run := p.run
-	unmeasured := slices.IndexFunc(run.Checks, func(c result.Check) bool {
-		return c.ID == result.CheckScriptErrors || c.ID == result.CheckGeneratorErrors
+	unmeasured := slices.IndexFunc(run.Checks, func(c record.Check) bool {
+		return c.ID == verdict.CheckScriptErrors || c.ID == verdict.CheckGeneratorErrors
 	})
-	switch bad := p.turns.count(sample.bad); {
+	switch bad := p.turns.Count((*record.Turn).Bad); {
 	case run.Interrupted || len(s.endings) > 0:
 	case s.Engine.Budget.CutShort():
 		s.bound = s.outOfTurns()
-	case run.Stop != nil && run.Stop.Status != result.Fail:
+	case run.Stop != nil && run.Stop.Status != record.Fail:
 		s.end(*run.Stop)
 	case bad > 0 && bad == len(p.turns) && s.answersAreMarked() && p.model != nil && p.model.Calls == 0:
-		s.end(result.Check{
+		s.end(record.Check{
 			ID: "one-user", Detail: "the agent never called the fake model",
 			Fix: "have it take its model's base URL from the environment, such as OPENAI_BASE_URL",
 		})
-	case bad > 0 && p.turns.count(func(t sample) bool { return t.reason == notTheModels }) == len(p.turns):
-		s.end(result.Check{
+	case bad > 0 && p.turns.Count(func(t *record.Turn) bool { return t.Has(contract.NoModelAnswer) }) == len(p.turns):
+		s.end(record.Check{
 			ID: "one-user", Detail: "even with one user, no answer held the model's words, so good ones cannot be told",
 			Fix: "see what the agent says with `fptload send`; if it rewrites the model's text, test it by --url",
 		})
 	case bad > 0 && bad == len(p.turns):
-		s.end(result.Check{
-			ID: "one-user", Status: result.Fail, Fix: "see `fptload check`",
+		s.end(record.Check{
+			ID: "one-user", Status: record.Fail, Fix: "see `fptload check`",
 			Detail: "no turn was good even with one user: " + commonestFailure(p.turns, run),
 		})
 	case unmeasured >= 0:
 		s.end(run.Checks[unmeasured])
 	case len(p.turns) == 0:
-		s.end(result.Check{ID: "one-user", Detail: "no turn ran to its end, so there is nothing to measure"})
+		s.end(record.Check{ID: "one-user", Detail: "no turn ran to its end, so there is nothing to measure"})
 	default:
 		return true
 	}

@@ -19,9 +19,10 @@ import (
 	"testing"
 	"time"
 
-	"fptload/chaos"
+	"fptload/chaos/proxy"
 	"fptload/fakes/agent"
-	"fptload/internal/result"
+	"fptload/internal/job/resilience/experiment"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/traffic/engine"
@@ -105,12 +106,12 @@ func behindFault(t *testing.T, spec string) string {
 		t.Fatal(err)
 	}
 	upstream, _ := url.Parse(fakeAgent(t))
-	proxy, err := chaos.StartProxy(chaos.ProxyConfig{Listener: ln, Upstream: upstream}, spec)
+	front, err := proxy.Start(proxy.Config{Listener: ln, Upstream: upstream}, spec)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(proxy.Close)
-	return proxy.URL()
+	t.Cleanup(front.Close)
+	return front.URL()
 }
 
 func TestEveryCauseOnTheFakeAgent(t *testing.T) {
@@ -204,7 +205,7 @@ func TestEveryCauseHasItsFixesAndItsExperiment(t *testing.T) {
 		if cause == Healthy || cause == Inconclusive {
 			continue
 		}
-		_, err := chaos.Text(string(cause))
+		_, err := experiment.Text(string(cause))
 		isEmpty := func(fix result.Fix) bool { return fix.Text == "" }
 		if (err == nil) != cause.hasExperiment() || r.fixer == "" || slices.ContainsFunc(r.fixes(), isEmpty) {
 			t.Errorf("%s: %+v, %v", cause, r, err)

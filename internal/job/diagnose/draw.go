@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/run/result"
 	"fptload/internal/wire/contract"
 )
 

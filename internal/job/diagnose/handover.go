@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"fptload/internal/result"
+	"fptload/internal/run/result"
 )
 
 // This file words a diagnosis for the people who must act on it.

@@ -9,10 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"fptload/internal/base/input"
 	"fptload/internal/base/plain"
 	"fptload/internal/base/secret"
 	"fptload/internal/job"
-	"fptload/internal/result"
+	"fptload/internal/run/result"
 	"fptload/internal/target"
 	"fptload/internal/traffic/attachment"
 	"fptload/internal/traffic/engine"
@@ -27,7 +28,7 @@ type Job struct {
 	Folder *string
 
 	recording *recording.Recording
-	target    *target.Target
+	target    *job.Agent
 	engine    engine.Config
 	options   Options
 	// turns is the most that it sends.
@@ -43,17 +44,17 @@ type Job struct {
 func Prepare(ctx context.Context, spec target.Spec, config engine.Config, opts Options) (*Job, error) {
 	config.Budget.Expect(int64(opts.fewestTurns()))
 	if err := cmp.Or(config.Budget.RequireWhole(), config.Budget.Approve(spec)); err != nil {
-		return nil, job.BadInput(err)
+		return nil, input.Bad(err)
 	}
 	if opts.AttachmentURL != "" && !attachment.IsLink(opts.AttachmentURL) {
 		// The link is a secret, so the message does not quote it.
-		return nil, job.BadInput(errors.New("--attachment-url is not a link such as https://files.example.com/a.pdf"))
+		return nil, input.Bad(errors.New("--attachment-url is not a link such as https://files.example.com/a.pdf"))
 	}
-	t, err := spec.Start(ctx)
+	t, err := job.StartAgent(ctx, spec, &config)
 	if err != nil {
+		t.Close()
 		return nil, err
 	}
-	t.Attach(&config)
 	config.Prompts = opts.Prompts
 	config.Private = opts.Prompts != nil || opts.Earlier != nil || opts.Input != DefaultInput
 	opts.ListenOn = cmp.Or(opts.ListenOn, client.ListenOn(t.Client.Config().Limits))
@@ -64,7 +65,7 @@ func Prepare(ctx context.Context, spec target.Spec, config engine.Config, opts O
 // PrepareRecording readies the diagnosis of a file of `send --record`.
 func PrepareRecording(path string) (*Job, error) {
 	rec, err := recording.Load(path)
-	return &Job{recording: rec}, job.BadInput(err)
+	return &Job{recording: rec}, input.Bad(err)
 }
 
 // Describe implements job.Job.
@@ -132,7 +133,7 @@ func (j *Job) Run(ctx context.Context) (run *result.Run, _ error) {
 	described := j.Describe()
 	if j.recording != nil {
 		j.Diagnosis = FromRecording(j.recording)
-		run = result.NewRun("diagnose", described.Target)
+		run = result.New("diagnose", described.Target)
 		run.Settings.Private = true
 	} else {
 		if err := j.target.Launch(ctx); err != nil {
@@ -140,7 +141,7 @@ func (j *Job) Run(ctx context.Context) (run *result.Run, _ error) {
 		}
 		e := engine.New(j.engine)
 		j.Diagnosis = Run(ctx, e, j.followed())
-		run = e.Close(ctx)
+		run = result.Of("diagnose", "", e.Close(ctx))
 		j.Diagnosis.addRecordings(run)
 	}
 	run.Settings.Plan = described.Plan

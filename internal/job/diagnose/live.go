@@ -8,8 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"fptload/internal/result"
-	"fptload/internal/target/link"
+	"fptload/internal/record"
 	"fptload/internal/traffic/engine"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
@@ -43,14 +42,14 @@ func (a *liveAgent) probe(ctx context.Context, name string, t *turn, options cli
 		file.ID = client.NewThreadID() // an agent fetches each id once (Q6)
 		request.Attachments = []contract.Attachment{file}
 	}
-	next := &engine.Turn{Request: request, Options: options, Tags: result.Tags{"probe": name}, Number: t.number()}
-	played, err := a.engine.PlayTaped(ctx, next, a.tapes)
+	next := &engine.Turn{Request: request, Options: options, Tags: record.Tags{"probe": name}, Number: t.number()}
+	ended, played, err := a.engine.PlayTaped(ctx, next, a.tapes)
 	if err != nil {
 		unsent := contract.Verdict{Outcome: contract.Cancelled}
 		return newProbe(name, &recording.Recording{Request: request, Verdict: unsent}), false
 	}
 	p := newProbe(name, a.engine.Keep(ctx, played, a.opts.ListenOn))
-	t.observe(p, next.Linked)
+	t.observe(p, ended.Model)
 	t.shownInput = a.engine.Config().Client.Redact(t.input)
 	t.source = cmp.Or(a.opts.Prompts.Place(t.input), a.opts.Earlier.place(t.input))
 	a.opts.onTurn(t.late)
@@ -72,7 +71,7 @@ func (a *liveAgent) send(ctx context.Context, t *turn) bool {
 }
 
 // observe fills in what a probe showed. linked is nil without a fake model.
-func (t *turn) observe(p Probe, linked *link.Turn) {
+func (t *turn) observe(p Probe, linked *record.Linked) {
 	v := &p.Verdict
 	full := p.fullVerdict().Timings
 	t.runID = v.RunID

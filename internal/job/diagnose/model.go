@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"fptload/internal/target/link"
+	"fptload/internal/record"
 )
 
 // place is where a part of the wait for the first frame went.
@@ -38,7 +38,7 @@ type modelTime struct {
 
 // divideWait divides the time from..to. Calls are in the order of their start.
 // A failed call and the pause after it are time in retries.
-func divideWait(calls []link.Call, from, to time.Time) *modelTime {
+func divideWait(calls []record.Call, from, to time.Time) *modelTime {
 	m := new(modelTime)
 	spendUntil := func(moment time.Time, where place) {
 		if moment.After(to) {
@@ -55,7 +55,7 @@ func divideWait(calls []link.Call, from, to time.Time) *modelTime {
 			break
 		}
 		spendUntil(call.StartedAt, outside)
-		repeated := slices.ContainsFunc(calls[i+1:], func(next link.Call) bool { return next.Digest == call.Digest })
+		repeated := slices.ContainsFunc(calls[i+1:], func(next record.Call) bool { return next.Digest == call.Digest })
 		inside := insideCalls
 		outside = betweenCalls
 		if repeated || call.Status >= http.StatusBadRequest {

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/journal"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
 	"fptload/internal/wire/contract"
 )
 
@@ -25,13 +26,13 @@ const (
 
 // Earlier is a run that saw the timeouts.
 type Earlier struct {
-	lines []journal.Turn
+	lines record.Turns
 }
 
 // ReadEarlier reads a run folder, or its turns.jsonl.
 func ReadEarlier(path string) (*Earlier, error) {
-	lines, err := journal.ReadTurns(path)
-	slices.SortStableFunc(lines, func(a, b journal.Turn) int { return a.StartedAt.Compare(b.StartedAt) })
+	lines, err := folder.ReadTurns(path)
+	slices.SortStableFunc(lines, func(a, b *record.Turn) int { return a.Time.Compare(b.Time) })
 	return &Earlier{lines}, err
 }
 
@@ -40,7 +41,7 @@ func (e *Earlier) place(input string) string {
 	if e == nil {
 		return ""
 	}
-	if at := slices.IndexFunc(e.lines, func(line journal.Turn) bool { return line.Input == input }); at >= 0 {
+	if at := slices.IndexFunc(e.lines, func(line *record.Turn) bool { return line.Input == input }); at >= 0 {
 		return e.lines[at].Source
 	}
 	return ""
@@ -84,12 +85,12 @@ func (e *Earlier) turns(limit time.Duration, mask func(string) string) (all []*t
 	return all
 }
 
-func turnOfLine(line journal.Turn, limit time.Duration) *turn {
+func turnOfLine(line *record.Turn, limit time.Duration) *turn {
 	times := line.Timings
 	t := &turn{
 		step:  step{input: line.Input, attachment: line.Attachments > 0},
 		phase: recorded, runID: line.RunID, threadID: line.ThreadID, code: line.Code,
-		start: line.StartedAt, wait: times.TTFB.Duration(), took: times.Total.Duration(),
+		start: line.Time, wait: times.TTFB.Duration(), took: times.Total.Duration(),
 		answered: times.TTFB > 0, peer: ipOf(line.Address), connection: line.Connection,
 	}
 	t.late = line.Code == contract.TTFBTimeout || line.Code == contract.ConnectTimeout || t.wait > limit

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 )
 
 // addRecordings puts the recordings of the probes that the timeline draws, and of a few late turns, in run's folder.
@@ -34,15 +35,15 @@ func (d Diagnosis) addRecordings(run *result.Run) {
 func (d Diagnosis) Conclude(run *result.Run, reproCommand string) {
 	r := remedies[d.Cause]
 	detail := fmt.Sprintf("%s: %s", d.Cause, strings.Join(d.Evidence, " "))
-	check := result.Check{ID: "first-frame", Rule: "L2", Detail: detail}
+	check := record.Check{ID: "first-frame", Rule: "L2", Detail: detail}
 	check.RuleMeaning = "the first frame must come within its time limit"
 	switch d.Cause {
 	case Healthy:
-		check.Status = result.Pass
+		check.Status = record.Pass
 	case Inconclusive:
-		check.Status = result.Unknown
+		check.Status = record.Unknown
 	default:
-		check.Status = result.Fail
+		check.Status = record.Fail
 		if d.script != "" {
 			check.Command = reproCommand
 		} else if d.Cause.hasExperiment() {
@@ -58,7 +59,7 @@ func (d Diagnosis) Conclude(run *result.Run, reproCommand string) {
 	if d.script != "" {
 		run.Files[ReproFile] = []byte(d.script)
 	}
-	run.Conclude([]result.Check{check})
+	run.Own = []record.Check{check}
 }
 
 func (d Diagnosis) experiment() string { return "fptload chaos " + string(d.Cause) }

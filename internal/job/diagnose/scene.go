@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"fptload/internal/load"
+	"fptload/internal/base/clock"
 	"fptload/internal/wire/client"
 )
 
@@ -75,10 +75,10 @@ func (s *search) play(ctx context.Context, p phase, scene ...lane) []*turn {
 
 // playLane asks goOn before each turn.
 func (s *search) playLane(ctx context.Context, p phase, l lane, goOn func() bool) (played []*turn) {
-	load.Sleep(ctx.Done(), l.at)
+	clock.Sleep(ctx.Done(), l.at)
 	previous := l.after
 	for _, st := range l.steps {
-		load.Sleep(ctx.Done(), st.pause)
+		clock.Sleep(ctx.Done(), st.pause)
 		if ctx.Err() != nil || !goOn() || !s.draw() {
 			break
 		}

@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"fptload/fakes/model"
-	"fptload/internal/journal"
-	"fptload/internal/target/link"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
@@ -196,21 +195,21 @@ func TestCounting(t *testing.T) {
 
 func TestWhereTheWaitWent(t *testing.T) {
 	at := func(second int) time.Time { return time.Unix(int64(second), 0) }
-	call := func(from, to, status int, digest string) link.Call {
+	call := func(from, to, status int, digest string) record.Call {
 		made := model.Call{StartedAt: at(from), EndedAt: at(to), Status: status, Digest: digest, End: model.HungUp}
-		return link.Call{Call: made}
+		return record.Call{Call: made}
 	}
 	for name, c := range map[string]struct {
-		calls  []link.Call
+		calls  []record.Call
 		most   place
 		failed int
 	}{
 		"no call":            {nil, beforeCalls, 0},
-		"a late call":        {[]link.Call{call(8, 20, 200, "a")}, beforeCalls, 0},
-		"a slow call":        {[]link.Call{call(1, 20, 200, "a")}, insideCalls, 0},
-		"waits after a 429":  {[]link.Call{call(1, 2, 429, "a")}, inRetries, 1},
-		"gives up, and asks": {[]link.Call{call(0, 4, 0, "a"), call(4, 8, 0, "a"), call(8, 9, 200, "a")}, inRetries, 2},
-		"slow after a call":  {[]link.Call{call(0, 1, 200, "a"), call(11, 12, 500, "b")}, betweenCalls, 0},
+		"a late call":        {[]record.Call{call(8, 20, 200, "a")}, beforeCalls, 0},
+		"a slow call":        {[]record.Call{call(1, 20, 200, "a")}, insideCalls, 0},
+		"waits after a 429":  {[]record.Call{call(1, 2, 429, "a")}, inRetries, 1},
+		"gives up, and asks": {[]record.Call{call(0, 4, 0, "a"), call(4, 8, 0, "a"), call(8, 9, 200, "a")}, inRetries, 2},
+		"slow after a call":  {[]record.Call{call(0, 1, 200, "a"), call(11, 12, 500, "b")}, betweenCalls, 0},
 	} {
 		if got := divideWait(c.calls, at(0), at(10)); got.most() != c.most || got.failed != c.failed {
 			t.Errorf("%s: got %+v", name, got)
@@ -220,8 +219,7 @@ func TestWhereTheWaitWent(t *testing.T) {
 
 func TestAnEarlierTurnThatCouldNotConnectInTimeWasLate(t *testing.T) {
 	for code, want := range map[contract.Code]bool{contract.ConnectTimeout: true, contract.StreamTruncated: false} {
-		var line journal.Turn
-		line.Code = code
+		line := &record.Turn{Verdict: &contract.Verdict{Code: code}}
 		if late := turnOfLine(line, time.Second).late; late != want {
 			t.Errorf("%s: late is %v", code, late)
 		}

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"fptload/internal/load"
+	"fptload/internal/base/clock"
 	"fptload/internal/traffic/prompts"
 )
 
@@ -127,7 +127,7 @@ func (s *search) survey(ctx context.Context, enough int) {
 	}
 	// The long conversation may outlast the others, as far as that leaves turns for a test.
 	start(s.longConversation(), (s.left-s.surveyLeft)/4)
-	for load.Sleep(ctx.Done(), surveyPace) && goOn(0) {
+	for clock.Sleep(ctx.Done(), surveyPace) && goOn(0) {
 		// A blocked agent holds every lane in mid-answer. Only a turn that arrives meanwhile is late.
 		if n := open.Load(); n < lanes || n < mostOpen && s.sinceLastStart() > s.limit/8 {
 			start(s.nextConversation(), 0)

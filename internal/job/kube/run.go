@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"fptload/internal/base/input"
 	"fptload/internal/base/plain"
 	"fptload/internal/base/secret"
-	"fptload/internal/job"
 	"fptload/internal/job/workload"
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 // Run is the `fptload run` that the pods of a Job share.
@@ -49,17 +49,17 @@ func Share(ctx context.Context, j Job, run Run) (manifest []byte, secretKeys []s
 	if s := run.Workload.Script; s != nil {
 		bundle, err := s.Bundle()
 		if err != nil {
-			return nil, nil, job.BadInput(err)
+			return nil, nil, input.Bad(err)
 		}
 		j.Args = append(j.Args, j.File("script.js", bundle))
 	}
 	for _, flag := range run.Flags {
 		if err := b.flag(flag); err != nil {
-			return nil, nil, job.BadInput(err)
+			return nil, nil, input.Bad(err)
 		}
 	}
 	manifest, err = j.Manifest()
-	return manifest, b.secretKeys, job.BadInput(err)
+	return manifest, b.secretKeys, input.Bad(err)
 }
 
 func (r *Run) hasFlag(name string) bool {
@@ -71,14 +71,14 @@ func validate(ctx context.Context, config workload.Config, j *Job) error {
 	agent := &config.Target.Client
 	if agent.Proxy != nil && agent.Proxy.User != nil {
 		const why = "--proxy holds a password, which would be printed in the Job; use a proxy that needs none"
-		return job.BadInput(errors.New(why))
+		return input.Bad(errors.New(why))
 	}
 	if config.Target.Command.Line != "" || config.Target.HasModel() {
 		const why = "pods cannot share --agent-cmd or a fake model; deploy the agent, and give only its --url"
-		return job.BadInput(errors.New(why))
+		return input.Bad(errors.New(why))
 	}
 	agent.URL = cmp.Or(agent.URL, "https://the-url-in-the-secret")
-	config.Engine.Shard = result.Shard{Index: 1, Count: j.Shards}
+	config.Engine.Shard = record.Shard{Index: 1, Count: j.Shards}
 	first, err := workload.Prepare(ctx, config)
 	if err != nil {
 		return err
@@ -87,7 +87,7 @@ func validate(ctx context.Context, config workload.Config, j *Job) error {
 	cost := first.Describe().Cost
 	if j.Deadline > 0 && j.Deadline <= cost.Duration && !cost.DurationGuessed {
 		const format = "--deadline %v would end the pods before their plan, which takes %v; allow more"
-		return job.BadInput(fmt.Errorf(format, j.Deadline, cost.Duration.Round(time.Second)))
+		return input.Bad(fmt.Errorf(format, j.Deadline, cost.Duration.Round(time.Second)))
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"fptload/internal/base/input"
 	"fptload/internal/base/plain"
 	"fptload/internal/job"
 	"fptload/internal/target"
@@ -40,16 +41,18 @@ func Turn(ctx context.Context, config Config) (*contract.Verdict, error) {
 	var recordingBudget *recording.Budget
 	if config.Record != "" {
 		if err := checkNewFile(config.Record); err != nil {
-			return nil, job.BadInput(fmt.Errorf("--record: %w", err))
+			return nil, input.Bad(fmt.Errorf("--record: %w", err))
 		}
 		recordingBudget = recording.NewBudget(client.RecordingBytes)
 	}
-	t, err := config.Target.Start(ctx)
+	var engineConfig engine.Config
+	t, err := job.StartAgent(ctx, config.Target, &engineConfig)
+	defer t.Close()
 	if err != nil {
 		return nil, err
 	}
-	defer t.Close()
-	if err := t.Launch(ctx); err != nil {
+	engineConfig.Proof = nil // one turn needs none
+	if err := t.Target.Launch(ctx); err != nil {
 		return nil, err
 	}
 
@@ -58,8 +61,8 @@ func Turn(ctx context.Context, config Config) (*contract.Verdict, error) {
 	request.Resume = config.Resume
 	options, showVerdict := config.Show(t.Client)
 	flushDeltas := maskDeltas(t.Client.Config().Masker, &options)
-	e := engine.New(engine.Config{Client: t.Client, Model: t.Model, Fallback: t.Spec.Model.Fallback})
-	played, err := e.PlayTaped(ctx, &engine.Turn{Request: request, Options: options}, recordingBudget)
+	e := engine.New(engineConfig)
+	_, played, err := e.PlayTaped(ctx, &engine.Turn{Request: request, Options: options}, recordingBudget)
 	if err != nil {
 		return nil, err
 	}

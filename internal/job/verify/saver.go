@@ -9,8 +9,9 @@ import (
 
 	"fptload/internal/base/plain"
 	"fptload/internal/console/history"
-	"fptload/internal/journal"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 )
 
 // saver keeps a run while it goes on, so that it survives kill -9. It appends to history.jsonl and
@@ -20,12 +21,12 @@ type saver struct {
 	file        *os.File
 
 	mu      sync.Mutex
-	turns   result.Turns
+	turns   record.TurnCounts
 	counted map[string]bool
 }
 
-func newSaver(j *journal.Journal, target string) *saver {
-	s := &saver{dir: j.Dir(), target: target, turns: result.NewRun(command, target).Turns, counted: map[string]bool{}}
+func newSaver(j *folder.Journal, target string) *saver {
+	s := &saver{dir: j.Dir(), target: target, turns: result.New(command, target).Turns, counted: map[string]bool{}}
 	j.FollowRun(s.soFar)
 	return s
 }
@@ -36,7 +37,7 @@ func (s *saver) add(part history.History) {
 	s.count(part.Ops)
 	if s.file == nil {
 		part.Setup.Target = s.target
-		s.file, _ = result.CreatePrivate(filepath.Join(s.dir, history.File))
+		s.file, _ = folder.CreatePrivate(filepath.Join(s.dir, history.File))
 		_, _ = s.file.Write(part.Encode())
 		return
 	}
@@ -59,7 +60,7 @@ func (s *saver) count(ops []history.Op) {
 func (s *saver) soFar() *result.Run {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	run := result.NewRun(command, s.target)
+	run := result.New(command, s.target)
 	run.Turns = s.turns
 	run.Turns.Outcomes = maps.Clone(s.turns.Outcomes)
 	run.Turns.Codes = maps.Clone(s.turns.Codes)

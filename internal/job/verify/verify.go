@@ -17,8 +17,9 @@ import (
 	"fptload/internal/console/browser"
 	"fptload/internal/console/history"
 	"fptload/internal/job"
-	"fptload/internal/journal"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 	"fptload/internal/target"
 	"fptload/internal/target/stack"
 	"fptload/internal/wire/client"
@@ -33,9 +34,9 @@ type Config struct {
 	Builtin Builtin
 	// Adapter is loaded into Browser.Adapter. Its Web is filled in from Browser.
 	Adapter    adapter.Config
-	Thresholds []result.Threshold
+	Thresholds []record.Threshold
 	// Journal, if set, keeps the run while it goes on. It must be open before the job runs.
-	Journal *journal.Journal
+	Journal *folder.Journal
 }
 
 // Builtin holds the settings of our own console.
@@ -48,8 +49,8 @@ type liveJob struct {
 	browser.Config
 	target     string
 	local      stack.Local
-	thresholds []result.Threshold
-	journal    *journal.Journal
+	thresholds []record.Threshold
+	journal    *folder.Journal
 }
 
 // Prepare starts the built-in console if it is needed, and sends nothing. Browser.Budget must be set.
@@ -77,7 +78,7 @@ const builtinOtherUser = adapter.OtherUser + "=7000000002"
 
 func (j *liveJob) prepare(ctx context.Context, config Config) (err error) {
 	if err := CheckThresholds(config.Thresholds); err != nil {
-		return job.BadInput(err)
+		return input.Bad(err)
 	}
 	if len(j.Consoles) == 0 {
 		if job.IsDryRun(ctx) { // a console in memory writes to no database of the user's
@@ -92,7 +93,7 @@ func (j *liveJob) prepare(ctx context.Context, config Config) (err error) {
 	bounded := false
 	for _, base := range j.Consoles {
 		if _, err := client.ParseBase(base); err != nil {
-			return job.BadInput(fmt.Errorf("--console: %w", err))
+			return input.Bad(fmt.Errorf("--console: %w", err))
 		}
 		bounded = bounded || j.Budget.Bounds(target.Spec{Client: client.Config{URL: base}})
 	}
@@ -100,7 +101,7 @@ func (j *liveJob) prepare(ctx context.Context, config Config) (err error) {
 		j.Budget = nil
 	}
 	if err := j.Check(); err != nil {
-		return job.BadInput(err)
+		return input.Bad(err)
 	}
 	config.Adapter.Web = client.Config{URL: j.Consoles[0], TLS: j.TLS}
 	j.Adapter, err = adapter.Load(ctx, config.Adapter)
@@ -108,9 +109,9 @@ func (j *liveJob) prepare(ctx context.Context, config Config) (err error) {
 		return ctx.Err()
 	}
 	if err != nil {
-		return job.BadInput(err)
+		return input.Bad(err)
 	}
-	return job.BadInput(j.Check()) // now with the operations that the adapter has
+	return input.Bad(j.Check()) // now with the operations that the adapter has
 }
 
 func (j *liveJob) startBuiltin(ctx context.Context, builtin Builtin) (err error) {
@@ -136,7 +137,7 @@ func (j *liveJob) startBuiltin(ctx context.Context, builtin Builtin) (err error)
 	for range instances {
 		urls, err := j.local.StartConsoles(ctx, config)
 		if errors.Is(err, console.ErrConfig) {
-			return job.BadInput(err)
+			return input.Bad(err)
 		}
 		if err != nil {
 			return err
@@ -189,16 +190,16 @@ func (j *liveJob) Run(ctx context.Context) (*result.Run, error) {
 func (j *liveJob) Close() { _ = j.local.Close(context.Background()) } // the result does not depend on it
 
 // CheckThresholds refuses a goal that the trends of a history cannot answer.
-func CheckThresholds(thresholds []result.Threshold) error {
-	collector := result.NewCollector(result.NewRun(command, ""))
+func CheckThresholds(thresholds []record.Threshold) error {
+	collector := record.NewCollector(record.NewFacts())
 	for _, t := range thresholds {
-		if !slices.Contains(history.Trends, t.Metric()) {
-			return fmt.Errorf("--threshold %q: %w", t, input.Unknown("metric", t.Metric(), history.Trends))
+		if !slices.Contains(history.Trends, t.Metric) {
+			return fmt.Errorf("--threshold %q: %w", t, input.Unknown("metric", t.Metric, history.Trends))
 		}
-		if t.Series() != t.Metric() {
+		if t.Series() != t.Metric {
 			return fmt.Errorf("--threshold %q: the trends of verify have no tags", t)
 		}
-		if err := errors.Join(collector.Declare(t.Metric(), result.Trend, true), collector.Watch(t)); err != nil {
+		if err := errors.Join(collector.Declare(t.Metric, record.Trend, true), collector.Watch(t)); err != nil {
 			return fmt.Errorf("--threshold %w", err)
 		}
 	}
@@ -206,8 +207,8 @@ func CheckThresholds(thresholds []result.Threshold) error {
 }
 
 // Judge checks a history, and returns the result as a run.
-func Judge(h history.History, thresholds []result.Threshold) *result.Run {
-	run := result.NewRun(command, h.Setup.Target)
+func Judge(h history.History, thresholds []record.Threshold) *result.Run {
+	run := result.New(command, h.Setup.Target)
 	if h.Setup.Mistake == "" {
 		run.Settings.Thresholds = thresholds
 	}
@@ -215,6 +216,6 @@ func Judge(h history.History, thresholds []result.Threshold) *result.Run {
 	for _, op := range h.Ops {
 		run.Duration = max(run.Duration, contract.Took(op.End.Duration()))
 	}
-	h.Report(run)
+	run.Own, run.Violations = h.Report(&run.Facts)
 	return run
 }

@@ -4,14 +4,14 @@ import (
 	"time"
 
 	"fptload/internal/job"
-	"fptload/internal/load"
 	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/executor"
 )
 
 // Cost is what the workload is expected to take, over all shards.
 func (w *Workload) Cost(config *engine.Config) job.Cost {
 	var cost job.Cost
-	add := func(e load.Estimate, start time.Duration, turnsEach float64) {
+	add := func(e executor.Estimate, start time.Duration, turnsEach float64) {
 		cost.Turns += int64(float64(e.Iterations)*turnsEach + 0.5)
 		cost.Duration = max(cost.Duration, start+e.Duration)
 		cost.TurnsGuessed = cost.TurnsGuessed || e.IterationsGuessed
@@ -24,7 +24,7 @@ func (w *Workload) Cost(config *engine.Config) job.Cost {
 			turns = plan.Prompts.MeanTurns()
 		}
 		think := (plan.Think + max(plan.Think, plan.ThinkMax)) / 2
-		each := time.Duration(min(turns*float64(job.AssumedTurn+think), float64(load.Forever)))
+		each := time.Duration(min(turns*float64(job.AssumedTurn+think), float64(executor.Forever)))
 		add(plan.Executor(config).Estimate(each), 0, turns)
 		return cost
 	}

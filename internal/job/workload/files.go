@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"fptload/internal/base/secret"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/script"
 	"fptload/internal/traffic/engine"
 )
@@ -41,7 +43,7 @@ func (j *runJob) exportSummary(run *result.Run) error {
 	if j.SummaryFile == "" {
 		return nil
 	}
-	data, err := script.Export(run, j.session.script)
+	data, err := script.Export(&run.Facts, verdict.Of(run), j.session.script)
 	if err != nil {
 		return err
 	}
@@ -73,7 +75,7 @@ type line[T metricData | pointData] struct {
 
 type metricData struct {
 	Name       string      `json:"name"`
-	Type       result.Kind `json:"type"`
+	Type       record.Kind `json:"type"`
 	Contains   string      `json:"contains"`
 	Thresholds []string    `json:"thresholds"`
 }
@@ -81,7 +83,7 @@ type metricData struct {
 type pointData struct {
 	Time  time.Time   `json:"time"`
 	Value float64     `json:"value"`
-	Tags  result.Tags `json:"tags"`
+	Tags  record.Tags `json:"tags"`
 }
 
 // follow starts to write the samples of an engine that has had none yet.
@@ -90,7 +92,7 @@ func (f *sampleFile) follow(e *engine.Engine) {
 		return
 	}
 	f.metrics = map[string]metricData{}
-	e.With(func(r *result.Run) {
+	e.With(func(r *record.Facts) {
 		for name, m := range r.Metrics {
 			data := metricData{name, m.Kind, script.Contains(name, m), []string{}}
 			for _, t := range r.Settings.Thresholds {
@@ -103,10 +105,10 @@ func (f *sampleFile) follow(e *engine.Engine) {
 	})
 	f.queue = make(chan line[pointData], queuedSamples)
 	f.done = make(chan error, 1)
-	e.OnSample = func(metric string, value float64, tags result.Tags) {
+	e.OnSample = func(metric string, value float64, tags record.Tags) {
 		f.queue <- line[pointData]{"Point", metric, pointData{time.Now(), value, tags}}
 	}
-	f.detach = func() { e.With(func(*result.Run) { e.OnSample = nil }) }
+	f.detach = func() { e.With(func(*record.Facts) { e.OnSample = nil }) }
 	go func() { f.done <- f.writeAll() }()
 }
 
@@ -136,10 +138,10 @@ func (f *sampleFile) writeAll() (err error) {
 }
 
 // masked is a copy of tags with no secret. It leaves out the query of a request's URL, which may hold one.
-func (f *sampleFile) masked(tags result.Tags) result.Tags {
-	all := make(result.Tags, len(tags))
+func (f *sampleFile) masked(tags record.Tags) record.Tags {
+	all := make(record.Tags, len(tags))
 	for name, value := range tags {
-		if name == result.URLTag || name == result.NameTag {
+		if name == record.URLTag || name == record.NameTag {
 			value = secret.WithoutCredentials(value)
 		}
 		all[name] = f.masker.Mask(value)

@@ -8,9 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"fptload/internal/base/input"
 	"fptload/internal/base/plain"
 	"fptload/internal/job"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/target"
 	"fptload/internal/traffic/engine"
 )
@@ -33,6 +37,9 @@ const (
 	Stderr = "stderr"
 )
 
+// command names a run of a workload in its result.
+const command = "run"
+
 type runJob struct {
 	Config
 	session  *Session
@@ -43,29 +50,24 @@ type runJob struct {
 // Prepare starts the target, and readies one run of the workload on it.
 func Prepare(ctx context.Context, config Config) (job.Job, error) {
 	if err := config.Workload.complete(config.Engine.Warmup); err != nil {
-		return nil, job.BadInput(err)
+		return nil, input.Bad(err)
 	}
 	config.Target.Model.Config.Seed = config.Engine.Seed
-	t, err := config.Target.Start(ctx)
+	agent, err := job.StartAgent(ctx, config.Target, &config.Engine)
 	if err != nil {
+		agent.Close()
 		return nil, err
 	}
-	return PrepareOn(t, config)
-}
-
-// PrepareOn is Prepare for a target that has started, which it takes over.
-func PrepareOn(t *target.Target, config Config) (job.Job, error) {
 	j := &runJob{Config: config}
-	if err := j.start(t); err != nil {
-		t.Close()
-		return nil, job.BadInput(err)
+	if err := j.start(agent); err != nil {
+		agent.Close()
+		return nil, input.Bad(err)
 	}
 	return j, nil
 }
 
-func (j *runJob) start(t *target.Target) (err error) {
+func (j *runJob) start(t *job.Agent) (err error) {
 	config := &j.Engine
-	t.Attach(config)
 	config.RequestsSuffice = true
 	var mostTurns int64
 	j.planText, mostTurns, err = j.Workload.describe(config)
@@ -100,20 +102,20 @@ func (j *runJob) Run(ctx context.Context) (*result.Run, error) {
 	s := j.session
 	samples, err := j.openFiles(ctx)
 	if err != nil {
-		return nil, job.BadInput(err)
+		return nil, input.Bad(err)
 	}
-	if stopped, err := s.Begin(ctx, j.Engine); stopped != nil || err != nil {
+	if stopped, err := s.Begin(ctx, command, j.Engine); stopped != nil || err != nil {
 		return stopped, err
 	}
 
 	e := s.NewEngine(j.Engine)
 	samples.follow(e)
-	e.With(func(r *result.Run) { r.Settings.Plan = j.planText })
+	e.With(func(r *record.Facts) { r.Settings.Plan = j.planText })
 	if s.Setup(ctx, e) {
 		s.Play(ctx, e)
 		s.Teardown(ctx, e)
 	}
-	run := e.Finish(ctx)
+	run := result.Of(command, "", e.Finish(ctx))
 	s.Describe(run)
 	if err := samples.close(); err != nil {
 		j.fileFailed(run, "samples-file", err)
@@ -124,7 +126,7 @@ func (j *runJob) Run(ctx context.Context) (*result.Run, error) {
 	if err := j.exportSummary(run); err != nil {
 		j.fileFailed(run, "summary-export", err)
 	}
-	return run, job.BadInput(j.Engine.Budget.Refusal())
+	return run, input.Bad(j.Engine.Budget.Refusal())
 }
 
 // finishScript delivers what the script's handleSummary makes of the run.
@@ -133,17 +135,17 @@ func (j *runJob) finishScript(ctx context.Context, run *result.Run) {
 	if j.Workload.Plan.Prompts != nil && !session.Prompted() && run.Turns.Started > 0 {
 		run.Warn("the script did not use --prompts; take them with prompt() or prompts() from k6/x/fptagent")
 	}
-	if warning := run.UnjudgedFailures(); warning != "" {
+	if warning := verdict.UnjudgedFailures(&run.Facts); warning != "" {
 		run.Warn(warning)
 	}
-	texts, err := session.Summary(ctx, run)
+	texts, err := session.Summary(ctx, &run.Facts, verdict.Of(run))
 	for _, to := range slices.Sorted(maps.Keys(texts)) {
 		switch to {
 		case Stdout: // printed below, unless there is an error
 		case Stderr:
 			j.Print(Stderr, texts[to])
 		default:
-			err = errors.Join(err, result.WriteFile(to, []byte(texts[to])))
+			err = errors.Join(err, folder.WriteFile(to, []byte(texts[to])))
 		}
 	}
 	if err != nil { // the usual summary is then shown, so that this check is seen
@@ -158,5 +160,5 @@ func (j *runJob) fileFailed(run *result.Run, id string, err error) {
 	message := j.Engine.Client.Config().Masker.Mask(err.Error())
 	j.Print(Stderr, "error   "+plain.Text(message)+"\n")
 	cause, _, _ := strings.Cut(message, "\n")
-	run.Conclude(append(run.Checks, result.Check{ID: id, Detail: cause}))
+	run.Own = append(run.Own, record.Check{ID: id, Detail: cause})
 }

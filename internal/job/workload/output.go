@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/base/clock"
+	"fptload/internal/run/folder"
 )
 
 // readerPatience is how long the reader of a pipe may take to come, or to read on.
@@ -29,7 +29,7 @@ func openOutput(ctx context.Context, path string) (*output, error) {
 		return openPipe(ctx, path)
 	}
 
-	if err := result.CheckOutput(path); err != nil {
+	if err := folder.CheckOutput(path); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -46,7 +46,7 @@ func openPipe(ctx context.Context, path string) (*output, error) {
 		if !errors.Is(err, syscall.ENXIO) {
 			return &output{file}, err
 		}
-		if time.Now().After(until) || !load.Sleep(ctx.Done(), 20*time.Millisecond) {
+		if time.Now().After(until) || !clock.Sleep(ctx.Done(), 20*time.Millisecond) {
 			return nil, fmt.Errorf("%s is a pipe that nobody reads; start its reader first", path)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"fptload/internal/base/plain"
 	"fptload/internal/base/secret"
 	"fptload/internal/console/adapter"
-	"fptload/internal/result"
+	"fptload/internal/run/folder"
 	"fptload/internal/script"
 	"fptload/scenarios"
 )
@@ -127,8 +127,8 @@ func WriteStarter(path, from string) (typings string, err error) {
 	if err == nil && !bytes.HasPrefix(old, []byte(strings.TrimSpace(script.TypingsHeader))) {
 		return "", fmt.Errorf("%s exists and is not fptload's own; move it away first", typings)
 	}
-	if err := result.WriteFile(typings, []byte(script.Typings()+"\n"+adapter.Typings)); err != nil {
+	if err := folder.WriteFile(typings, []byte(script.Typings()+"\n"+adapter.Typings)); err != nil {
 		return "", err
 	}
-	return typings, result.WriteFile(path, []byte(text))
+	return typings, folder.WriteFile(path, []byte(text))
 }

@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"fptload/internal/result"
+	"fptload/internal/job"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/script"
 	"fptload/internal/target"
 	"fptload/internal/traffic/engine"
@@ -18,12 +21,12 @@ import (
 // What goes wrong in a script is put among the checks of the engine. It must be closed.
 type Session struct {
 	workload *Workload
-	target   *target.Target
+	target   *job.Agent
 	script   *script.Session // nil without a script
 }
 
 // Start checks that the workload can run on engines made from config, within their budget. It sends nothing.
-func (w *Workload) Start(t *target.Target, config *engine.Config) (_ *Session, err error) {
+func (w *Workload) Start(t *job.Agent, config *engine.Config) (_ *Session, err error) {
 	s := &Session{workload: w, target: t}
 	config.Prompts = w.Plan.Prompts
 	config.Private = w.Plan.Prompts != nil || w.Script != nil && w.Script.ReadsData()
@@ -52,16 +55,28 @@ func (w *Workload) Start(t *target.Target, config *engine.Config) (_ *Session, e
 			return nil, err
 		}
 	}
-	trial := result.NewCollector(result.NewRun("", ""))
+	trial := record.NewCollector(record.NewFacts())
 	if t.Model != nil {
 		trial.DeclareModel()
 	}
 	return s, w.Declare(trial)
 }
 
-// Begin is target.Target.Begin with the workload's prompts.
-func (s *Session) Begin(ctx context.Context, config engine.Config) (stopped *result.Run, _ error) {
-	return s.target.Begin(ctx, config, engine.FirstTurns{Prompts: s.workload.Plan.Prompts, Scripted: s.script != nil})
+// Begin launches the agent, and plays the first turns. If they do not prove that turns are free,
+// it returns them as the command's run, and no load may follow.
+func (s *Session) Begin(ctx context.Context, command string, config engine.Config) (*result.Run, error) {
+	if err := s.target.Launch(ctx); err != nil {
+		return nil, err
+	}
+	first := engine.FirstTurns{Prompts: s.workload.Plan.Prompts, Scripted: s.script != nil}
+	stopped, err := first.Play(ctx, config)
+	if stopped == nil {
+		return nil, err
+	}
+
+	run := result.Of(command, "", stopped)
+	s.target.Describe(run)
+	return run, err
 }
 
 // OnlyTarget reports whether the target is the one agent that the workload is known to call.
@@ -72,6 +87,7 @@ func (s *Session) OnlyTarget() bool {
 
 // NewEngine is an engine that knows the workload's metrics and thresholds.
 func (s *Session) NewEngine(config engine.Config) *engine.Engine {
+	config.JudgeGoal = verdict.Goal
 	e := engine.New(config)
 	_ = s.workload.Declare(e.Collector) // Start has made the same call without error
 	return e
@@ -120,10 +136,8 @@ func (s *Session) Target() string {
 
 // Describe names the agents in the session's run.
 func (s *Session) Describe(run *result.Run) {
+	s.target.Describe(run)
 	run.Target = s.Target()
-	if run.Target == s.target.Name() {
-		s.target.Describe(run)
-	}
 }
 
 // Close closes the session's connections, and its target.

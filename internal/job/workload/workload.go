@@ -10,11 +10,11 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/script"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/traffic/engine"
+	"fptload/internal/traffic/executor"
 )
 
 // scriptMaxOpen is the default of --max-open for a script, whose users each take a JavaScript runtime.
@@ -30,7 +30,7 @@ type Workload struct {
 	// GraceGiven says the same of Plan.GracefulStop.
 	GraceGiven bool
 	// Thresholds are added to the script's.
-	Thresholds []result.Threshold
+	Thresholds []record.Threshold
 }
 
 // usesPlan reports whether Plan is the load, and not the script's scenarios.
@@ -68,12 +68,12 @@ func (w *Workload) scenarios(config *engine.Config) ([]script.Scenario, error) {
 	if w.usesPlan() {
 		plan := w.Plan
 		plan.Turns = 1 // the script says how many
-		executor := plan.Executor(config)
-		if open, ok := executor.(load.Open); ok {
+		shape := plan.Executor(config)
+		if open, ok := shape.(executor.Open); ok {
 			open.MaxUsers = cmp.Or(plan.MaxOpen, scriptMaxOpen)
-			executor = open
+			shape = open
 		}
-		scenario, err := w.Script.Driven(executor, plan.String())
+		scenario, err := w.Script.WithExecutor(shape, plan.String())
 		if err != nil {
 			return nil, err
 		}
@@ -114,12 +114,12 @@ func (w *Workload) Title() string {
 
 // HasGoal reports whether the script sets a threshold on a metric.
 func (w *Workload) HasGoal(metric string) bool {
-	onMetric := func(t result.Threshold) bool { return t.Metric() == metric }
+	onMetric := func(t record.Threshold) bool { return t.Metric == metric }
 	return w.Script != nil && slices.ContainsFunc(w.Script.Thresholds, onMetric)
 }
 
 // Declare gives a run the workload's metrics and thresholds.
-func (w *Workload) Declare(run *result.Collector) error {
+func (w *Workload) Declare(run *record.Collector) error {
 	if w.Script != nil {
 		if err := w.declareScript(run); err != nil {
 			return err
@@ -137,7 +137,7 @@ func (w *Workload) Declare(run *result.Collector) error {
 	return nil
 }
 
-func (w *Workload) declareScript(run *result.Collector) error {
+func (w *Workload) declareScript(run *record.Collector) error {
 	if err := w.Script.Declare(run); err != nil {
 		return err
 	}

@@ -10,22 +10,23 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 )
 
 func capacityVerdict(r *result.Run) string {
 	c := r.Capacity
 	takes := capacityFound(c)
 	switch wanted := humanize.Comma(int64(c.WantedUsers)); {
-	case c.WantedUsers == 0 && r.Result == result.Fail && c.Pass > 0:
+	case c.WantedUsers == 0 && r.Result == record.Fail && c.Pass > 0:
 		return takes + " But it missed its goal: " + firstFailure(r) + "."
 	case c.WantedUsers == 0:
 		return takes
-	case r.Result == result.Pass:
+	case r.Result == record.Pass:
 		return fmt.Sprintf("Yes: the agent holds %s users, with %s.", wanted, c.Headroom())
-	case r.Result == result.Fail && c.Users >= float64(c.WantedUsers):
+	case r.Result == record.Fail && c.Users >= float64(c.WantedUsers):
 		return fmt.Sprintf("No: the agent has room for %s users, but %s.", wanted, firstFailure(r))
-	case r.Result == result.Fail:
+	case r.Result == record.Fail:
 		return fmt.Sprintf("No: the agent does not hold %s users. %s", wanted, takes)
 	default:
 		return fmt.Sprintf("It is not proven that the agent holds %s users. %s", wanted, takes)
@@ -186,7 +187,7 @@ func (t *Terminal) capacity(r *result.Run) {
 	}
 	t.Table(stepRows(r.Capacity)...)
 	if at := r.Capacity.AtPass; at != nil {
-		t.Table(roomRows(at.Rooms())...)
+		t.Table(roomRows(at.Headrooms())...)
 	}
 }
 

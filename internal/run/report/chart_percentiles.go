@@ -7,7 +7,8 @@ import (
 
 	"github.com/go-analyze/charts/chartdraw"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/wire/contract"
 )
 
@@ -35,10 +36,10 @@ func percentileCharts(r *result.Run) (charts []chart) {
 	}
 	// A heartbeat counts as a first frame while the user still waits, so show the wait beside it.
 	add("First frame and first text", "first frame (L2)", limits.TTFB,
-		timingCurve{result.TTFB, "first frame", teal}, timingCurve{result.Wait, "wait for text", purple})
-	add("Whole turn", "a turn (L4)", limits.Turn, timingCurve{result.TurnDuration, "whole turn", blue})
-	add("Longest silence in a turn", "silence (L3)", limits.Idle, timingCurve{result.MaxGap, "longest silence", blue})
-	add("Connecting", "connecting (L1)", limits.Connect, timingCurve{result.Connect, "new connections", blue})
+		timingCurve{record.TTFB, "first frame", teal}, timingCurve{record.Wait, "wait for text", purple})
+	add("Whole turn", "a turn (L4)", limits.Turn, timingCurve{record.TurnDuration, "whole turn", blue})
+	add("Longest silence in a turn", "silence (L3)", limits.Idle, timingCurve{record.MaxGap, "longest silence", blue})
+	add("Connecting", "connecting (L1)", limits.Connect, timingCurve{record.Connect, "new connections", blue})
 	return charts
 }
 
@@ -77,7 +78,7 @@ func percentileAxis(samples int64) axis {
 	return a
 }
 
-func percentileCurve(m *result.Metric, s series, nines float64) series {
+func percentileCurve(m *record.Metric, s series, nines float64) series {
 	const points = 40
 	for i := range points {
 		x := nines * float64(i) / points

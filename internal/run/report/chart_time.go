@@ -4,7 +4,8 @@ import (
 	"math"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 )
 
 // overTime is a run's timeline, in seconds from its start.
@@ -40,11 +41,11 @@ func timeCharts(r *result.Run) []chart {
 
 func (t overTime) since(moment time.Time) float64 { return moment.Sub(t.Started).Seconds() }
 
-func (t overTime) begin(p *result.Point) float64 { return t.since(time.Unix(p.Unix, 0)) }
+func (t overTime) begin(p *record.Point) float64 { return t.since(time.Unix(p.Unix, 0)) }
 
 // perSecond gives an amount as a rate. The run may cover only part of its first and last step.
 // Less than a third of a step is too short to give a rate, and is left out.
-func (t overTime) perSecond(name string, c color, amount func(*result.Point) float64) series {
+func (t overTime) perSecond(name string, c color, amount func(*record.Point) float64) series {
 	s := series{name: name, color: c, bar: t.step}
 	for _, p := range t.Timeline.Points {
 		from := t.begin(p)
@@ -68,8 +69,8 @@ func barChart(title string, least float64, bars ...series) chart {
 }
 
 func (t overTime) load() chart {
-	started := func(p *result.Point) float64 { return float64(p.Started) }
-	dropped := func(p *result.Point) float64 { return float64(p.Dropped) }
+	started := func(p *record.Point) float64 { return float64(p.Started) }
+	dropped := func(p *record.Point) float64 { return float64(p.Dropped) }
 	bars := []series{t.perSecond("started", blue, started)}
 	if t.Turns.Dropped > 0 {
 		bars = append(bars, t.perSecond("dropped, for lack of a free user", grey, dropped))
@@ -78,15 +79,15 @@ func (t overTime) load() chart {
 }
 
 func (t overTime) streams() chart {
-	streamSeconds := func(p *result.Point) float64 { return p.StreamSeconds }
+	streamSeconds := func(p *record.Point) float64 { return p.StreamSeconds }
 	return barChart("Open streams", 0, t.perSecond("mean", teal, streamSeconds))
 }
 
 func (t overTime) latency() chart {
 	lines := []series{
-		t.line("first frame, p95", teal, func(p *result.Point) float64 { return p.TTFB.Percentile(95) }),
-		t.line("wait for text, median", blue, func(p *result.Point) float64 { return p.Wait.Percentile(50) }),
-		t.line("wait for text, p95", purple, func(p *result.Point) float64 { return p.Wait.Percentile(95) }),
+		t.line("first frame, p95", teal, func(p *record.Point) float64 { return p.TTFB.Percentile(95) }),
+		t.line("wait for text, median", blue, func(p *record.Point) float64 { return p.Wait.Percentile(50) }),
+		t.line("wait for text, p95", purple, func(p *record.Point) float64 { return p.Wait.Percentile(95) }),
 	}
 	var most float64
 	for _, line := range lines {
@@ -96,7 +97,7 @@ func (t overTime) latency() chart {
 }
 
 // line has a value in the middle of each step, and a gap where the timeline has no point.
-func (t overTime) line(name string, c color, value func(*result.Point) float64) series {
+func (t overTime) line(name string, c color, value func(*record.Point) float64) series {
 	points := t.Timeline.Points
 	s := series{name: name, color: c, dots: len(points) < 20}
 	for i, p := range points {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/run/result"
 	"fptload/internal/wire/contract"
 )
 

@@ -3,7 +3,7 @@ package report
 import (
 	"errors"
 
-	"fptload/internal/result"
+	"fptload/internal/run/result"
 )
 
 // The files that are drawn for a run folder.

@@ -6,7 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/run/compare"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/merge"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 
@@ -24,8 +27,8 @@ const small = `{"format":1,"result":"pass","id":"a","command":"run",` +
 // useAll reads the runs in a log, and merges and compares them. Every result must draw and save without error.
 func useAll(t *testing.T, log string) {
 	var runs []*result.Run
-	var merger result.Merger
-	err := result.ReadLog("log", log, func(place string, r *result.Run) error {
+	var merger merge.Merger
+	err := folder.ReadLog("log", log, func(place string, r *result.Run) error {
 		runs = append(runs, r)
 		return merger.Add(place, r)
 	})
@@ -33,7 +36,7 @@ func useAll(t *testing.T, log string) {
 		return
 	}
 	merged := merger.Finish()
-	compared := result.Compare(runs[0], runs[len(runs)-1], result.DefaultTolerance)
+	compared := compare.Runs(runs[0], runs[len(runs)-1], compare.DefaultTolerance)
 	for _, r := range []*result.Run{runs[0], merged, compared} {
 		markup(t, r)
 		junit(t, r)

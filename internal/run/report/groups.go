@@ -9,7 +9,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 )
 
 // This file builds the tables of answers, and of results by turn number and by prompt.
@@ -37,7 +38,7 @@ func answerRows(r *result.Run) [][]string {
 
 var groupHeadings = []string{"turns", "good", "median wait", "p95 wait", "mean turn", "mean answer"}
 
-func groupCells(g *result.Group) []string {
+func groupCells(g *record.Group) []string {
 	turns := max(g.Turns, 1)
 	median, p95 := "-", "-"
 	if len(g.Wait) > 0 {
@@ -58,7 +59,7 @@ func turnNumberRows(r *result.Run) [][]string {
 	}
 	for _, g := range r.ByTurn {
 		name := fmt.Sprint(g.Number)
-		if g.Number == result.LastTurnGroup {
+		if g.Number == record.LastTurnGroup {
 			name += " and later"
 		}
 		rows = append(rows, slices.Concat([]string{name}, groupCells(&g.Group)))
@@ -77,8 +78,8 @@ func promptRows(r *result.Run) [][]string {
 	return rows
 }
 
-func shareOfTime(r *result.Run, g *result.PromptGroup) string {
-	if all := r.Metrics[result.TurnDuration]; !all.Empty() {
+func shareOfTime(r *result.Run, g *record.PromptGroup) string {
+	if all := r.Metrics[record.TurnDuration]; !all.Empty() {
 		return roughPercent(g.Millis, all.Sum)
 	}
 	return "-"
@@ -95,12 +96,12 @@ func commonestAnswerLine(r *result.Run) string {
 }
 
 // heavyPrompt is the heaviest prompt, if it takes half as long again as the mean turn.
-func heavyPrompt(r *result.Run) *result.PromptGroup {
+func heavyPrompt(r *result.Run) *record.PromptGroup {
 	if len(r.ByPrompt) < 2 {
 		return nil
 	}
 	g := r.ByPrompt.Heaviest(1)[0]
-	if all := r.Metrics[result.TurnDuration]; all.Empty() || g.MeanMillis() < 1.5*all.Avg() {
+	if all := r.Metrics[record.TurnDuration]; all.Empty() || g.MeanMillis() < 1.5*all.Avg() {
 		return nil
 	}
 	return g
@@ -128,7 +129,7 @@ func turnNumberLine(r *result.Run) string {
 }
 
 func outputRateLine(r *result.Run) string {
-	m := r.Metrics[result.OutputRate]
+	m := r.Metrics[record.OutputRate]
 	if m.Empty() {
 		return ""
 	}
@@ -136,7 +137,7 @@ func outputRateLine(r *result.Run) string {
 		figure(m.Percentile(50)), figure(m.Percentile(5)))
 }
 
-func tagsLine(tags result.Tags) string {
+func tagsLine(tags record.Tags) string {
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(tags)) {
 		pairs = append(pairs, name+"="+tags[name])

@@ -14,7 +14,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/wire/contract"
 )
 
@@ -50,7 +51,7 @@ type page struct {
 	Plan    string
 	Opening []string
 	Facts   []fact
-	Checks  []result.Check
+	Checks  []record.Check
 
 	CapacityLines  []result.Setting
 	CapacityCharts []drawn
@@ -86,7 +87,7 @@ type room struct {
 type reason struct {
 	Name, Fixer string
 	Count       int64
-	Failures    []result.Failure
+	Failures    []record.Failure
 }
 
 func when(r *result.Run) string {
@@ -102,7 +103,7 @@ func newPage(r *result.Run) (*page, error) {
 		Run:      r,
 		Status:   r.Result.String(),
 		Title:    title(r),
-		Verdict:  verdict(r),
+		Verdict:  headline(r),
 		When:     when(r),
 		Opening:  opening(r),
 		Facts:    facts(r),
@@ -114,7 +115,7 @@ func newPage(r *result.Run) (*page, error) {
 		p.Plan = r.Settings.Plan
 	}
 	if r.OnlySkipped() && r.Name != "" {
-		p.Status = result.Skipped.String()
+		p.Status = record.Skipped.String()
 	}
 	for _, v := range r.Violations {
 		p.Violations = append(p.Violations, newViolation(v))
@@ -186,7 +187,7 @@ func (p *page) addCharts(r *result.Run) error {
 }
 
 func rooms(r *result.Run) (all []room) {
-	list := r.Rooms()
+	list := r.Headrooms()
 	for i, row := range roomRows(list)[1:] {
 		share := min(sane(list[i].Used, 0.005), 1) // a meter is never too short to see
 		all = append(all, room{Cells: row, Used: math.Floor(1000*share) / 10})

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 )
 
 type junitCounts struct {
@@ -63,11 +64,11 @@ func JUnit(r *result.Run) ([]byte, error) {
 	r = r.Shared()
 	all := junitSuites{Name: "fptload " + plain.Line(r.Command), Time: seconds(r)}
 	all.add(r, cmp.Or(r.Name, r.Command))
-	if r.Result != result.Pass && all.Failures+all.Errors == 0 {
+	if r.Result != record.Pass && all.Failures+all.Errors == 0 {
 		// No check shows why the run did not pass, so add one that does.
 		whole := *r
 		whole.Parts = nil
-		whole.Checks = []result.Check{{ID: "result", Status: r.Result, Detail: verdict(r)}}
+		whole.Checks = []record.Check{{ID: "result", Status: r.Result, Detail: headline(r)}}
 		all.add(&whole, "result")
 	}
 	data, err := xml.MarshalIndent(all, "", "  ")
@@ -77,10 +78,10 @@ func JUnit(r *result.Run) ([]byte, error) {
 func seconds(r *result.Run) string { return fmt.Sprintf("%.3f", r.Duration.Duration().Seconds()) }
 
 func (all *junitSuites) add(r *result.Run, name string) {
-	checks := slices.DeleteFunc(slices.Clone(r.Checks), func(c result.Check) bool {
+	checks := slices.DeleteFunc(slices.Clone(r.Checks), func(c record.Check) bool {
 		// Leave out a check that only repeats the result of a part, which has a suite of its own.
 		part := r.Part(c.ID)
-		return part != nil && (part.Result == c.Status || c.Status == result.Skipped)
+		return part != nil && (part.Result == c.Status || c.Status == record.Skipped)
 	})
 	suite := junitSuite{
 		Name:      plain.Line(name),
@@ -89,9 +90,9 @@ func (all *junitSuites) add(r *result.Run, name string) {
 		Out:       plain.Text(strings.Join(r.Warnings, "\n")),
 		junitCounts: junitCounts{
 			Tests:    int64(len(checks)),
-			Failures: countStatus(checks, result.Fail),
-			Errors:   countStatus(checks, result.Unknown),
-			Skipped:  countStatus(checks, result.Skipped),
+			Failures: countStatus(checks, record.Fail),
+			Errors:   countStatus(checks, record.Unknown),
+			Skipped:  countStatus(checks, record.Skipped),
 		},
 	}
 	for _, c := range checks {
@@ -106,16 +107,16 @@ func (all *junitSuites) add(r *result.Run, name string) {
 	}
 }
 
-func newCase(c result.Check, class string) junitCase {
+func newCase(c record.Check, class string) junitCase {
 	// Readers expect a time on each case. A check has none of its own; the suite has the run's.
 	test := junitCase{Name: plain.Line(c.ID), Class: class, Time: "0.000"}
 	note := &junitNote{Message: plain.Line(c.Detail), Text: plain.Text(advice(c))}
 	switch c.Status {
-	case result.Pass:
+	case record.Pass:
 		test.Out = note.Message
-	case result.Fail:
+	case record.Fail:
 		test.Failure = note
-	case result.Skipped:
+	case record.Skipped:
 		test.Skipped = note
 	default:
 		test.Error = note

@@ -4,12 +4,15 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 )
 
 func TestEveryJUnitCaseHasATime(t *testing.T) {
-	r := result.NewRun("check", "here")
-	r.Conclude([]result.Check{{ID: "a", Status: result.Pass}, {ID: "b", Status: result.Fail}})
+	r := result.New("check", "here")
+	r.Own = []record.Check{{ID: "a", Status: record.Pass}, {ID: "b", Status: record.Fail}}
+	verdict.Decide(r)
 	data, err := JUnit(r)
 	if err != nil || strings.Count(string(data), `classname="fptload.check" time="0.000"`) != 2 {
 		t.Errorf("%v\n%s", err, data)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/run/result"
 )
 
 // A comment on a pull request has a limited size, so we limit its rows and cells.
@@ -20,7 +20,7 @@ const (
 func Markdown(r *result.Run) string {
 	r = r.Shared()
 	var b strings.Builder
-	fmt.Fprintf(&b, "## %s: %s\n\n", strings.ToUpper(r.Result.String()), markdownText(verdict(r)))
+	fmt.Fprintf(&b, "## %s: %s\n\n", strings.ToUpper(r.Result.String()), markdownText(headline(r)))
 	markdownParagraph(&b, opening(r))
 	fmt.Fprintf(&b, "%s\n", markdownText(fmt.Sprintf("%s on %s, %s", title(r), r.Target, when(r))))
 	if all := facts(r); len(all) > 0 {
@@ -59,7 +59,7 @@ func Markdown(r *result.Run) string {
 		if line := modelLine(r); line != "" {
 			markdownTable(&b, [][]string{{"model"}, {line}})
 		}
-		markdownTable(&b, roomRows(measured(r).Rooms()))
+		markdownTable(&b, roomRows(measured(r).Headrooms()))
 		markdownTable(&b, slowestRows(r))
 		if r.Generator.PeakOpen > 0 && r.Cause == "" {
 			markdownTable(&b, turnNumberRows(measured(r)))

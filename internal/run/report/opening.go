@@ -11,7 +11,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 )
 
 // This file writes the top of every report, from which someone who reads nothing else can decide:
@@ -80,22 +81,22 @@ func isLoad(r *result.Run) bool { return len(r.Settings.Thresholds) > 0 && len(r
 // answer is the headline of any run but a capacity search.
 func answer(r *result.Run) string {
 	q := questionOf(r)
-	failed := idsWith(r, result.Fail)
+	failed := idsWith(r, record.Fail)
 	switch {
-	case r.Result != result.Fail && r.Interrupted:
+	case r.Result != record.Fail && r.Interrupted:
 		return "Not proven: the run was interrupted."
 	case r.OnlySkipped() || len(r.Checks) == 0:
 		return "Nothing was tried."
 	case isLoad(r):
 		return loadAnswer(r)
-	case r.Result == result.Pass:
+	case r.Result == record.Pass:
 		return "Yes: " + q.yes + "."
-	case r.Result == result.Fail && r.Cause != "":
+	case r.Result == record.Fail && r.Cause != "":
 		return fmt.Sprintf("No: %s. The cause is %s.", q.no, r.Cause)
-	case r.Result == result.Fail:
+	case r.Result == record.Fail:
 		return fmt.Sprintf("No: %s (%s).", q.no, fewOf(failed, 3))
 	}
-	return "Not proven: nothing failed, but " + fewOf(idsWith(r, result.Unknown), 3) + " stayed unclear."
+	return "Not proven: nothing failed, but " + fewOf(idsWith(r, record.Unknown), 3) + " stayed unclear."
 }
 
 // opening is the paragraph under the headline, as sentences.
@@ -116,11 +117,11 @@ func opening(r *result.Run) []string {
 			sentences = append(sentences, sentence("In the "+part.Name+", "+keyFigures(part)))
 		}
 	}
-	if why, found := r.Decisive(); found && (r.Result != result.Pass || r.Cause != "") {
+	if why, found := r.Decisive(); found && (r.Result != record.Pass || r.Cause != "") {
 		sentences = append(sentences, sentence("Why: "+reasonOf(r, why)))
 	}
 	var untested []string
-	if skipped := idsWith(r, result.Skipped); len(skipped) > 0 && r.Command != "compare" {
+	if skipped := idsWith(r, record.Skipped); len(skipped) > 0 && r.Command != "compare" {
 		untested = append(untested, fewOf(skipped, 4)+" (skipped)")
 	}
 	return append(sentences, notTested(r, append(untested, q.untested))...)
@@ -130,7 +131,7 @@ func opening(r *result.Run) []string {
 const longestReason = 200
 
 // reasonOf words the check that decided a run. A long detail is cut at the end of a sentence, if it has one.
-func reasonOf(r *result.Run, c result.Check) string {
+func reasonOf(r *result.Run, c record.Check) string {
 	detail := plain.Excerpt(strings.TrimPrefix(c.Detail, r.Cause+": "), longestReason)
 	if end := strings.LastIndex(detail, ". "); end > 0 && strings.HasSuffix(detail, "…") {
 		detail = detail[:end]
@@ -146,22 +147,22 @@ func reasonOf(r *result.Run, c result.Check) string {
 
 // checkCounts sums up a run's checks. Of a night it counts as passed only what tested the agent.
 func checkCounts(r *result.Run, unit string) string {
-	notOfAgent := func(c result.Check) bool { return c.Section != result.SectionAgent }
+	notOfAgent := func(c record.Check) bool { return c.Section != record.SectionAgent }
 	checks := slices.DeleteFunc(slices.Clone(r.Checks), notOfAgent)
 	total := counted(int64(len(checks)), "test") + " of the agent"
 	if len(checks) == 0 {
 		checks = r.Checks
 		total = counted(int64(len(checks)), unit)
 	}
-	parts := []string{fmt.Sprintf("%d of %s passed", countStatus(checks, result.Pass), total)}
-	add := func(status result.Status, words string) {
+	parts := []string{fmt.Sprintf("%d of %s passed", countStatus(checks, record.Pass), total)}
+	add := func(status record.Status, words string) {
 		if n := countStatus(checks, status); n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", words))
 		}
 	}
-	add(result.Fail, "failed")
-	add(result.Unknown, "not proven")
-	add(result.Skipped, "skipped")
+	add(record.Fail, "failed")
+	add(record.Unknown, "not proven")
+	add(record.Skipped, "skipped")
 	if r.Turns.Started > 0 {
 		parts = append(parts, "over "+counted(r.Turns.Started, "turn"))
 	}
@@ -187,7 +188,7 @@ func notTested(r *result.Run, things []string) []string {
 	return []string{sentence("Not tested: " + strings.Join(things, "; "))}
 }
 
-func idsWith(r *result.Run, status result.Status) (ids []string) {
+func idsWith(r *result.Run, status record.Status) (ids []string) {
 	for _, c := range r.Checks {
 		if c.Status == status {
 			ids = append(ids, c.ID)
@@ -223,7 +224,7 @@ const terminalWidth = 100
 
 // Opening prints the verdict of a run, its first paragraph, and what it ran on.
 func (t *Terminal) Opening(r *result.Run) {
-	t.Headline(r.Result, verdict(r))
+	t.Headline(r.Result, headline(r))
 	t.paragraph(opening(r))
 	about := title(r) + " on " + r.Target
 	if r.Settings.Seed != 0 {

@@ -10,7 +10,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/wire/contract"
 )
 
@@ -19,21 +20,21 @@ import (
 func loadAnswer(r *result.Run) string {
 	why, _ := r.Decisive()
 	switch {
-	case r.Result == result.Pass && r.OnlyRequests():
+	case r.Result == record.Pass && r.OnlyRequests():
 		return "Yes: the script's requests met every goal under this load."
-	case r.Result == result.Pass && len(r.Settings.Thresholds) == 1:
+	case r.Result == record.Pass && len(r.Settings.Thresholds) == 1:
 		return "Yes: the agent met its goal under this load."
-	case r.Result == result.Pass:
+	case r.Result == record.Pass:
 		return "Yes: the agent met every goal under this load."
-	case r.Result == result.Fail:
+	case r.Result == record.Fail:
 		return sentence("No: " + shortfall(r, why))
 	}
 	return sentence("Not proven: " + shortfall(r, why))
 }
 
 // shortfall says in words what a check that did not pass found.
-func shortfall(r *result.Run, c result.Check) string {
-	i := slices.IndexFunc(r.Settings.Thresholds, func(t result.Threshold) bool { return t.String() == c.ID })
+func shortfall(r *result.Run, c record.Check) string {
+	i := slices.IndexFunc(r.Settings.Thresholds, func(t record.Threshold) bool { return t.String() == c.ID })
 	if i < 0 {
 		found, _, _ := strings.Cut(c.Detail, "; ") // what follows is advice
 		return plain.Excerpt(cmp.Or(found, c.ID), 160)
@@ -41,7 +42,7 @@ func shortfall(r *result.Run, c result.Check) string {
 	t := r.Settings.Thresholds[i]
 	m := r.Metrics[t.Series()]
 	g, known := goalOf(t, m)
-	if !known || c.Status != result.Fail || m.Empty() {
+	if !known || c.Status != record.Fail || m.Empty() {
 		return fmt.Sprintf("for the goal “%s”, %s", c.ID, plain.Excerpt(c.Detail, 160))
 	}
 	return fmt.Sprintf("the %s was %s, and the goal is %s", g.subject, g.show(t.Observe(m)), g.bound)
@@ -59,13 +60,13 @@ var (
 )
 
 // goalOf knows the words for a threshold on the whole of a built-in time, or on good turns.
-func goalOf(t result.Threshold, m *result.Metric) (g goal, known bool) {
+func goalOf(t record.Threshold, m *record.Metric) (g goal, known bool) {
 	stat, op, limit := t.Terms()
 	noun := strings.TrimPrefix(metricWords[t.Series()], "user's ")
 	switch {
 	case noun == "" || m == nil || stat == "count":
 		return g, false
-	case m.Kind == result.Rate:
+	case m.Kind == record.Rate:
 		g = goal{subject: noun, show: percent}
 	case m.Time:
 		percentile := strings.NewReplacer("(", "", ")", " ").Replace(stat)
@@ -100,7 +101,7 @@ func loadOpening(r *result.Run) []string {
 		requests := counted(r.Iterations.Requests, "request")
 		sentences = append(sentences, sentence("The script made "+requests+" and no turn"))
 	}
-	if r.Result != result.Pass {
+	if r.Result != record.Pass {
 		sentences = append(sentences, whyNot(r)...)
 	}
 	sentences = append(sentences, cautions(r)...)
@@ -109,7 +110,7 @@ func loadOpening(r *result.Run) []string {
 
 func keyFigures(r *result.Run) string {
 	text := fmt.Sprintf("%s of %s turns were good", humanize.Comma(r.Turns.Good), humanize.Comma(r.Turns.Started))
-	if wait := r.Metrics[result.Wait]; !wait.Empty() {
+	if wait := r.Metrics[record.Wait]; !wait.Empty() {
 		text += fmt.Sprintf("; half waited up to %s for text, and 95%% up to %s",
 			millis(wait.Percentile(50)), millis(wait.Percentile(95)))
 	}
@@ -122,7 +123,7 @@ func whyNot(r *result.Run) (sentences []string) {
 	if len(counts) > 0 {
 		reason := mostFirst(counts)[0]
 		text := fmt.Sprintf("The commonest failure was %s, in %s", reason, counted(counts[reason], "turn"))
-		if i := slices.IndexFunc(r.Failures, func(f result.Failure) bool { return f.Reason == reason }); i >= 0 {
+		if i := slices.IndexFunc(r.Failures, func(f record.Failure) bool { return f.Reason == reason }); i >= 0 {
 			cause, _, _ := strings.Cut(r.Failures[i].Cause, ". Fix: ")
 			text += ": " + plain.Excerpt(cause, 160)
 		}
@@ -133,7 +134,7 @@ func whyNot(r *result.Run) (sentences []string) {
 	}
 	headline, _ := r.Decisive()
 	for _, c := range r.Checks {
-		if c.Status == result.Fail && c.ID != headline.ID && len(sentences) < 3 {
+		if c.Status == record.Fail && c.ID != headline.ID && len(sentences) < 3 {
 			sentences = append(sentences, sentence("Also, "+shortfall(r, c)))
 		}
 	}
@@ -143,7 +144,7 @@ func whyNot(r *result.Run) (sentences []string) {
 // cautions are what a reader should know of a run even if it passed.
 func cautions(r *result.Run) (sentences []string) {
 	for _, c := range r.Checks {
-		if c.Warning && c.Status == result.Pass {
+		if c.Warning && c.Status == record.Pass {
 			sentences = append(sentences, sentence("But "+shortfall(r, c)))
 		}
 	}
@@ -169,7 +170,7 @@ func untestedByLoad(r *result.Run) []string {
 	if len(r.ByTurn) == 1 && r.ByTurn[0].Number == 1 {
 		things = append(things, "conversations of more than one turn")
 	}
-	timed := func(t result.Threshold) bool { return r.Metrics[t.Series()] != nil && r.Metrics[t.Series()].Time }
+	timed := func(t record.Threshold) bool { return r.Metrics[t.Series()] != nil && r.Metrics[t.Series()].Time }
 	if !slices.ContainsFunc(r.Settings.Thresholds, timed) {
 		things = append(things, "speed, since no goal was set for it")
 	}

@@ -4,25 +4,28 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 )
 
 func TestTheOpeningSaysWhatToDecideFrom(t *testing.T) {
 	slow := load(t)
 	slow.Settings.Thresholds = slow.Settings.Thresholds[:0]
 	for _, text := range []string{"agent_good: rate>0.5", "agent_turn_duration: p(95)<1"} {
-		goal, _ := result.ParseThreshold(text)
+		goal, _ := record.ParseThreshold(text)
 		slow.Settings.Thresholds = append(slow.Settings.Thresholds, goal)
 	}
-	slow.Judge()
-	checked := func(command string, checks ...result.Check) *result.Run {
-		r := result.NewRun(command, "an agent")
-		r.Conclude(checks)
+	verdict.Decide(slow)
+	checked := func(command string, checks ...record.Check) *result.Run {
+		r := result.New(command, "an agent")
+		r.Own = checks
+		verdict.Decide(r)
 		return r
 	}
-	passed := result.Check{ID: "ending", Status: result.Pass}
-	skipped := result.Check{ID: "auth", Status: result.Skipped}
-	failed := result.Check{ID: "cancel", Status: result.Fail, Detail: "it went on for 9s"}
+	passed := record.Check{ID: "ending", Status: record.Pass}
+	skipped := record.Check{ID: "auth", Status: record.Skipped}
+	failed := record.Check{ID: "cancel", Status: record.Fail, Detail: "it went on for 9s"}
 	for _, c := range []struct {
 		run  *result.Run
 		want []string
@@ -30,10 +33,10 @@ func TestTheOpeningSaysWhatToDecideFrom(t *testing.T) {
 		{slow, []string{"No: the p95 time of a whole turn was ", "is under 1.0ms.", "107 of 120 turns were good"}},
 		{checked("check", passed, skipped), []string{"Yes: the agent is ready", "Not tested: auth (skipped); load"}},
 		{checked("check", passed, failed), []string{"No: the agent is not ready", "Why: cancel: it went on for 9s."}},
-		{checked("verify", passed, result.Check{ID: "replay"}), []string{"Not proven: nothing failed, but replay"}},
+		{checked("verify", passed, record.Check{ID: "replay"}), []string{"Not proven: nothing failed, but replay"}},
 		{checked("verify", skipped), []string{"Nothing was tried."}},
 	} {
-		got := verdict(c.run) + " " + strings.Join(opening(c.run), " ")
+		got := headline(c.run) + " " + strings.Join(opening(c.run), " ")
 		for _, want := range c.want {
 			if !strings.Contains(got, want) {
 				t.Errorf("%q lacks %q", got, want)

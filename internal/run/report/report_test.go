@@ -12,7 +12,10 @@ import (
 
 	"golang.org/x/net/html"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/wire/contract"
 )
 
@@ -21,7 +24,7 @@ const fixture = "testdata/format1"
 
 func load(t testing.TB) *result.Run {
 	t.Helper()
-	r, err := result.Load(fixture)
+	r, err := folder.Load(fixture)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,20 +43,20 @@ func runWithText(t *testing.T, text string) *result.Run {
 	r.Settings.Plan = text
 	r.Settings.Options = map[string]string{text: text}
 	r.Warnings = []string{text}
-	r.Checks = append(r.Checks, result.Check{
-		ID: text, Status: result.Fail, Detail: text, Rule: text, Fix: text, Command: text,
+	r.Checks = append(r.Checks, record.Check{
+		ID: text, Status: record.Fail, Detail: text, Rule: text, Fix: text, Command: text,
 	})
-	r.Failures = append(r.Failures, result.Failure{
+	r.Failures = append(r.Failures, record.Failure{
 		RunID: text, ThreadID: text, Reason: text, Cause: text, Command: text, Recording: text,
 	})
 	r.Timeline.Points[0].Bad = map[string]int64{text: 99}
-	r.Marks = []result.Mark{{Label: text, From: r.Started, To: r.Started.Add(time.Second)}}
-	r.Violations = []result.Violation{{Check: text, Detail: text, Events: []result.Event{{Who: text, What: text}}}}
-	r.Metrics[strings.ReplaceAll(text, "{", "")] = r.Metrics[result.Wait]
+	r.Marks = []record.Mark{{Label: text, From: r.Started, To: r.Started.Add(time.Second)}}
+	r.Violations = []record.Violation{{Check: text, Detail: text, Events: []record.Event{{Who: text, What: text}}}}
+	r.Metrics[strings.ReplaceAll(text, "{", "")] = r.Metrics[record.Wait]
 	r.Examples[contract.MissingTerminal] = text
-	r.Settings.Tags = result.Tags{text: text}
-	r.Answers = result.Answers{1: {Key: 1, Excerpt: text, Tally: result.Tally{Turns: 99, Good: 99}}}
-	r.ByPrompt = result.PromptGroups{1: {Key: 1, Excerpt: text}, 2: {Key: 2, Excerpt: text}}
+	r.Settings.Tags = record.Tags{text: text}
+	r.Answers = record.Answers{1: {Key: 1, Excerpt: text, Tally: record.Tally{Turns: 99, Good: 99}}}
+	r.ByPrompt = record.PromptGroups{1: {Key: 1, Excerpt: text}, 2: {Key: 2, Excerpt: text}}
 	r.Capacity = &result.Capacity{
 		Pass: 1, Fail: 2, Broke: text, AtLeast: text, Steps: []result.Step{{Rate: 1, Turns: 1, Detail: text}},
 	}
@@ -97,7 +100,7 @@ func markup(t *testing.T, r *result.Run) (elements []string, text string) {
 
 func TestHostileTextAddsNothingToThePage(t *testing.T) {
 	inParts := func(text string) *result.Run {
-		whole := result.NewRun("chaos", text)
+		whole := result.New("chaos", text)
 		whole.Cause = text
 		whole.Parts = []*result.Run{runWithText(t, text)}
 		return whole
@@ -142,7 +145,7 @@ func TestTheLatencyLineBreaksOnlyWhereNoTurnEnded(t *testing.T) {
 	r.Timeline.Points = nil
 	for second := range 200 {
 		if second != 100 {
-			r.Timeline.At(r.Started.Add(time.Duration(second) * time.Second)).TTFB = result.Sketch{1: 1}
+			r.Timeline.At(r.Started.Add(time.Duration(second) * time.Second)).TTFB = record.Sketch{1: 1}
 		}
 	}
 	if breaks := strings.Count(fmt.Sprint(timeCharts(r)[2].series[0].ys), "NaN"); breaks != 1 {
@@ -179,7 +182,7 @@ func TestHostileTextReachesNoTerminal(t *testing.T) {
 }
 
 // junit reads junit.xml as a CI server does: by its elements, which must agree with its totals.
-func junit(t *testing.T, r *result.Run) (status result.Status, messages []string) {
+func junit(t *testing.T, r *result.Run) (status record.Status, messages []string) {
 	t.Helper()
 	var file struct {
 		junitCounts
@@ -201,11 +204,11 @@ func junit(t *testing.T, r *result.Run) (status result.Status, messages []string
 	}
 	switch {
 	case file.Failures > 0:
-		return result.Fail, messages
+		return record.Fail, messages
 	case file.Errors > 0:
-		return result.Unknown, nil
+		return record.Unknown, nil
 	}
-	return result.Pass, nil
+	return record.Pass, nil
 }
 
 func TestHostileTextStaysTextInJUnit(t *testing.T) {
@@ -217,20 +220,22 @@ func TestHostileTextStaysTextInJUnit(t *testing.T) {
 }
 
 func TestJUnitSaysWhatTheExitStatusSays(t *testing.T) {
-	all := []result.Status{result.Pass, result.Fail, result.Unknown, result.Skipped}
+	all := []record.Status{record.Pass, record.Fail, record.Unknown, record.Skipped}
 	for _, first := range all {
 		for _, second := range all {
-			flat := result.NewRun("check", "")
-			whole := result.NewRun("chaos", "")
-			checks := []result.Check{{ID: "a", Status: first}, {ID: "b", Status: second}}
+			flat := result.New("check", "")
+			whole := result.New("chaos", "")
+			checks := []record.Check{{ID: "a", Status: first}, {ID: "b", Status: second}}
 			for _, c := range checks {
-				part := result.NewRun("chaos", "")
+				part := result.New("chaos", "")
 				part.Name = c.ID
 				whole.Parts = append(whole.Parts, part)
-				part.Conclude([]result.Check{c})
+				part.Own = []record.Check{c}
+				verdict.Decide(part)
 			}
 			for _, r := range []*result.Run{flat, whole} {
-				r.Conclude(checks)
+				r.Own = checks
+				verdict.Decide(r)
 				if got, _ := junit(t, r); got != r.Result {
 					t.Errorf("%s with %v and %v is %v, and junit.xml says %v", r.Command, first, second, r.Result, got)
 				}

@@ -11,7 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/wire/contract"
 )
 
@@ -29,7 +30,7 @@ func failureRows(r *result.Run) [][]string {
 	counts := r.BadTurns()
 	for _, reason := range mostFirst(counts) {
 		cause := ""
-		if i := slices.IndexFunc(r.Failures, func(f result.Failure) bool { return f.Reason == reason }); i >= 0 {
+		if i := slices.IndexFunc(r.Failures, func(f record.Failure) bool { return f.Reason == reason }); i >= 0 {
 			cause = plain.Excerpt(r.Failures[i].Cause, 160) + traceNote(r.Failures[i].TraceID)
 		}
 		rows = append(rows, []string{reason, humanize.Comma(counts[reason]), cause})
@@ -49,11 +50,11 @@ func millis(ms float64) string { return contract.Span(ms * float64(time.Millisec
 func timingRows(r *result.Run) [][]string {
 	rows := [][]string{{"timing", "p50", "p95", "p99", "max"}}
 	// A heartbeat counts as a first frame while the user still waits, so always show the first text too.
-	names := []string{result.TTFB, result.FirstText, result.Wait, result.Overhead, result.Gap, result.TurnDuration}
+	names := []string{record.TTFB, record.FirstText, record.Wait, record.Overhead, record.Gap, record.TurnDuration}
 	for _, name := range names {
 		m := r.Metrics[name]
 		if m.Empty() {
-			if name == result.FirstText && len(rows) > 1 {
+			if name == record.FirstText && len(rows) > 1 {
 				rows = append(rows, []string{name, "none", "-", "-", "-"})
 			}
 			continue
@@ -75,7 +76,7 @@ func otherMetricRows(r *result.Run) [][]string {
 	number := func(value float64) string { return humanize.FtoaWithDigits(value, 3) }
 	for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
 		m := r.Metrics[name]
-		if m.Empty() || result.Builtin(name) || result.OfModel(name) && hasModel(r) || strings.Contains(name, "{") {
+		if m.Empty() || record.Builtin(name) || record.OfModel(name) && hasModel(r) || strings.Contains(name, "{") {
 			continue
 		}
 		show := number
@@ -84,11 +85,11 @@ func otherMetricRows(r *result.Run) [][]string {
 		}
 		value := show(m.Last)
 		switch m.Kind {
-		case result.Trend:
+		case record.Trend:
 			value = fmt.Sprintf("p50 %s, p95 %s, max %s", show(m.Percentile(50)), show(m.Percentile(95)), show(m.Max))
-		case result.Rate:
+		case record.Rate:
 			value = fmt.Sprintf("%.0f of %d", m.Sum, m.Samples)
-		case result.Counter:
+		case record.Counter:
 			value = number(m.Sum)
 		}
 		rows = append(rows, []string{name, value})
@@ -138,7 +139,7 @@ func breakerLine(r *result.Run) string {
 		when, r.Breaker.Turn)
 }
 
-func generatorLine(g *result.Generator) string {
+func generatorLine(g *record.Generator) string {
 	if g.Lag.Empty() {
 		return ""
 	}
@@ -146,7 +147,7 @@ func generatorLine(g *result.Generator) string {
 		millis(g.Lag.Percentile(99)), 100*g.CPU, g.Cores, g.PeakOpen, g.Connections)
 }
 
-func roomRows(rooms []result.Room) [][]string {
+func roomRows(rooms []record.Headroom) [][]string {
 	rows := [][]string{{"limit", "worst", "allowed", "headroom"}}
 	for _, r := range rooms {
 		left := "none"
@@ -161,7 +162,7 @@ func roomRows(rooms []result.Room) [][]string {
 // slowestRows lists the slowest turns with what people need to find them in their own logs.
 func slowestRows(r *result.Run) [][]string {
 	rows := [][]string{{"slowest turns (runId)", "threadId", "started (UTC)", "first text", "whole turn", "outcome"}}
-	traced := slices.ContainsFunc(r.Slowest, func(turn result.SlowTurn) bool { return turn.TraceID != "" })
+	traced := slices.ContainsFunc(r.Slowest, func(turn *record.Turn) bool { return turn.TraceID != "" })
 	if traced {
 		rows[0] = append(rows[0], "trace")
 	}
@@ -171,7 +172,7 @@ func slowestRows(r *result.Run) [][]string {
 			firstText = turn.Timings.FirstText.String()
 		}
 		rows = append(rows, []string{
-			turn.RunID, turn.ThreadID, turn.Started.UTC().Format("2006-01-02 15:04:05.000"),
+			turn.RunID, turn.ThreadID, turn.Time.UTC().UTC().Format("2006-01-02 15:04:05.000"),
 			firstText, turn.Timings.Total.String(), cmp.Or(string(turn.Code), string(turn.Outcome)),
 		})
 		if traced {

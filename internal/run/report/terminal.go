@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 // Terminal prints results. Whatever text it is given reaches the screen as text, never as escape codes.
@@ -41,9 +41,9 @@ func (t *Terminal) Table(rows ...[]string) {
 }
 
 // colors are the terminal's codes for green, red, yellow and dim.
-var colors = map[result.Status]string{result.Pass: "32", result.Fail: "31", result.Unknown: "33", result.Skipped: "2"}
+var colors = map[record.Status]string{record.Pass: "32", record.Fail: "31", record.Unknown: "33", record.Skipped: "2"}
 
-func (t *Terminal) paint(status result.Status, text string) string {
+func (t *Terminal) paint(status record.Status, text string) string {
 	if !t.color {
 		return text
 	}
@@ -51,12 +51,12 @@ func (t *Terminal) paint(status result.Status, text string) string {
 }
 
 // Headline prints the verdict, which comes first.
-func (t *Terminal) Headline(status result.Status, text string) {
+func (t *Terminal) Headline(status record.Status, text string) {
 	fmt.Fprintf(t.w, "%s  %s\n", t.paint(status, strings.ToUpper(status.String())), plain.Line(text))
 }
 
 // Checks prints a checklist. Under each check that needs attention come its rule, fix and command.
-func (t *Terminal) Checks(checks []result.Check) {
+func (t *Terminal) Checks(checks []record.Check) {
 	width := 0
 	for _, c := range checks {
 		width = min(max(width, len(c.ID)), 40)
@@ -66,13 +66,13 @@ func (t *Terminal) Checks(checks []result.Check) {
 			t.Line(title + ":")
 		}
 		shownAs := c.Status
-		if c.Warning && c.Status == result.Pass {
-			shownAs = result.Unknown
+		if c.Warning && c.Status == record.Pass {
+			shownAs = record.Unknown
 		}
 		status := t.paint(shownAs, fmt.Sprintf("%-7s", label(c)))
 		line := fmt.Sprintf("%-*s  %s", width, plain.Line(c.ID), plain.Line(c.Detail))
 		fmt.Fprintf(t.w, "  %s %s\n", status, strings.TrimRight(line, " "))
-		if shownAs == result.Pass {
+		if shownAs == record.Pass {
 			continue
 		}
 		for _, line := range nextSteps(c) {
@@ -84,6 +84,6 @@ func (t *Terminal) Checks(checks []result.Check) {
 // Warnings prints a run's warnings.
 func (t *Terminal) Warnings(warnings []string) {
 	for _, warning := range warnings {
-		fmt.Fprintf(t.w, "  %s %s\n", t.paint(result.Unknown, "warning"), plain.Line(warning))
+		fmt.Fprintf(t.w, "  %s %s\n", t.paint(record.Unknown, "warning"), plain.Line(warning))
 	}
 }

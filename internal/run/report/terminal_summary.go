@@ -3,7 +3,7 @@ package report
 import (
 	"fmt"
 
-	"fptload/internal/result"
+	"fptload/internal/run/result"
 )
 
 // Summary prints a load run on one screen.
@@ -13,7 +13,7 @@ func (t *Terminal) Summary(r *result.Run) {
 	t.Warnings(r.Warnings)
 	t.Table(failureRows(r)...)
 	t.Table(timingRows(r)...)
-	t.Table(roomRows(r.Rooms())...)
+	t.Table(roomRows(r.Headrooms())...)
 	t.Table(otherMetricRows(r)...)
 	t.Line("")
 	field := func(name, value string) {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
@@ -66,18 +66,18 @@ func frameLine(f contract.Frame, redact func(string) string) string {
 
 // Verdict prints what the Console would say of one turn.
 func (t *Terminal) Verdict(v *contract.Verdict, limits contract.Limits) {
-	status := result.Fail
+	status := record.Fail
 	headline := string(v.Outcome)
 	switch {
 	case v.Good():
-		status = result.Pass
+		status = record.Pass
 	case v.Code == contract.GeneratorError:
-		status = result.Unknown
+		status = record.Unknown
 		headline += ": " + string(v.Code)
 	case v.Code != "":
 		headline += ": " + string(v.Code)
 	case v.Outcome == contract.Cancelled:
-		status = result.Unknown
+		status = record.Unknown
 	case v.Outcome != contract.AgentError:
 		headline += ", but not a good turn: " + v.Reason()
 	}
@@ -88,7 +88,7 @@ func (t *Terminal) Verdict(v *contract.Verdict, limits contract.Limits) {
 		}
 	}
 	field("cause", v.Cause)
-	if status == result.Fail {
+	if status == record.Fail {
 		field("who fixes", v.Code.Fixer())
 	}
 	if i := v.Interrupt; i != nil {
@@ -105,5 +105,5 @@ func (t *Terminal) Verdict(v *contract.Verdict, limits contract.Limits) {
 	for _, f := range v.Findings {
 		field(string(f.Severity), fmt.Sprintf("%s (%s): %s", f.ID, f.ID.Rule(), f.Detail))
 	}
-	t.Table(roomRows(result.RoomsOf(v, limits))...)
+	t.Table(roomRows(record.HeadroomsOf(v, limits))...)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/go-analyze/charts/chartdraw"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/run/trend"
 )
 
@@ -27,7 +27,7 @@ const (
 )
 
 // trendWords name the result of a trend. "Pass" would hide that the runs themselves may have failed.
-var trendWords = map[result.Status]string{result.Pass: "steady", result.Fail: "worse", result.Unknown: "too few"}
+var trendWords = map[record.Status]string{record.Pass: "steady", record.Fail: "worse", record.Unknown: "too few"}
 
 func day(run *trend.Run) string { return run.Started.UTC().Format("2 Jan") }
 
@@ -47,10 +47,10 @@ func creeping(t *trend.Trend) []*trend.Figure {
 
 func trendVerdict(t *trend.Trend) string {
 	switch t.Result {
-	case result.Fail:
+	case record.Fail:
 		f := creeping(t)[0]
 		return sentence("A slow creep: the " + f.Name + " went " + creepWords(f))
-	case result.Pass:
+	case record.Pass:
 		return fmt.Sprintf("No key figure is creeping over these %d runs.", len(t.Runs))
 	}
 	return fmt.Sprintf("It takes %d runs of one load to tell a trend from chance.", trend.FewestRuns)
@@ -85,21 +85,21 @@ func trendOpening(t *trend.Trend) []string {
 	}
 	passed := 0
 	for _, run := range t.Runs {
-		if run.Result == result.Pass {
+		if run.Result == record.Pass {
 			passed++
 		}
 	}
 	latest := t.Runs[len(t.Runs)-1]
-	outcome := map[result.Status]string{result.Pass: "passed", result.Fail: "failed"}[latest.Result]
+	outcome := map[record.Status]string{record.Pass: "passed", record.Fail: "failed"}[latest.Result]
 	if outcome == "" {
 		outcome = "proved nothing"
 	}
 	sentences = append(sentences,
 		fmt.Sprintf("%d of the %d runs passed, and the latest %s.", passed, len(t.Runs), outcome))
-	if len(t.Checks) > 0 && t.Checks[0].Count(result.Fail) > 0 {
+	if len(t.Checks) > 0 && t.Checks[0].Count(record.Fail) > 0 {
 		h := t.Checks[0]
 		sentences = append(sentences, fmt.Sprintf("The check that failed most is “%s”, in %s.",
-			plain.Excerpt(h.ID, 80), counted(int64(h.Count(result.Fail)), "run")))
+			plain.Excerpt(h.ID, 80), counted(int64(h.Count(record.Fail)), "run")))
 	}
 	return append(sentences, "Not tested: a sudden change in the last few runs, which fptload compare finds.")
 }
@@ -118,7 +118,7 @@ func figureRows(t *trend.Trend) [][]string {
 		words := "too few runs to tell"
 		if f.Creep != nil {
 			words = "worse: " + creepWords(f)
-		} else if f.Status == result.Pass {
+		} else if f.Status == record.Pass {
 			words = "no creep"
 		}
 		show := formatOf(f)
@@ -129,16 +129,16 @@ func figureRows(t *trend.Trend) [][]string {
 
 // historyRows lists the checks that did not always pass, with a mark for each of the latest runs.
 func historyRows(t *trend.Trend) [][]string {
-	marks := map[result.Status]string{result.Pass: ".", result.Fail: "F", result.Unknown: "?", result.Skipped: "-"}
+	marks := map[record.Status]string{record.Pass: ".", record.Fail: "F", record.Unknown: "?", record.Skipped: "-"}
 	rows := [][]string{{"check", "failed", "oldest first (. pass, F fail, ? unknown, - not run)"}}
 	for _, h := range t.Checks {
-		if h.Count(result.Fail)+h.Count(result.Unknown) == 0 {
+		if h.Count(record.Fail)+h.Count(record.Unknown) == 0 {
 			continue
 		}
 		var line strings.Builder
 		for _, status := range h.Statuses[max(len(h.Statuses)-textMarks, 0):] {
 			if status == nil {
-				status = new(result.Skipped)
+				status = new(record.Skipped)
 			}
 			line.WriteString(marks[*status])
 		}
@@ -148,8 +148,8 @@ func historyRows(t *trend.Trend) [][]string {
 }
 
 func failedOf(h *trend.History) string {
-	failed := h.Count(result.Fail)
-	return fmt.Sprintf("%d of %d", failed, failed+h.Count(result.Pass)+h.Count(result.Unknown))
+	failed := h.Count(record.Fail)
+	return fmt.Sprintf("%d of %d", failed, failed+h.Count(record.Pass)+h.Count(record.Unknown))
 }
 
 // Trend prints the trend of many runs.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 // A violation is a slice of history as a timeline: time runs down, and each browser has a lane.
@@ -20,7 +20,7 @@ type moment struct {
 	Cells []string
 }
 
-func newViolation(v result.Violation) violation {
+func newViolation(v record.Violation) violation {
 	timeline := violation{Check: v.Check, Detail: v.Detail}
 	for _, e := range v.Events {
 		if !slices.Contains(timeline.Lanes, e.Who) {

@@ -10,7 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 )
 
 // This file builds the sentences that the page, the Markdown and the terminal share.
@@ -45,7 +46,7 @@ func counted(n int64, noun string) string {
 	return humanize.Comma(n) + " " + noun + "s"
 }
 
-func countStatus(checks []result.Check, status result.Status) (n int64) {
+func countStatus(checks []record.Check, status record.Status) (n int64) {
 	for _, c := range checks {
 		if c.Status == status {
 			n++
@@ -54,8 +55,8 @@ func countStatus(checks []result.Check, status result.Status) (n int64) {
 	return n
 }
 
-// verdict is the answer in one sentence.
-func verdict(r *result.Run) string {
+// headline is the answer in one sentence.
+func headline(r *result.Run) string {
 	if r.Capacity != nil {
 		return capacityVerdict(r)
 	}
@@ -64,16 +65,16 @@ func verdict(r *result.Run) string {
 
 // metricWords say what the built-in metrics are to someone who has not read the manual.
 var metricWords = map[string]string{
-	result.Overhead:     "wait for text outside model calls",
-	result.Good:         "share of good turns",
-	result.Connect:      "time to connect",
-	result.TTFB:         "time to the first frame",
-	result.FirstText:    "time to the first text",
-	result.Wait:         "user's wait for text",
-	result.Gap:          "time between frames",
-	result.MaxGap:       "longest silence in a turn",
-	result.TurnDuration: "time of a whole turn",
-	result.OutputRate:   "characters of text a second",
+	record.Overhead:     "wait for text outside model calls",
+	record.Good:         "share of good turns",
+	record.Connect:      "time to connect",
+	record.TTFB:         "time to the first frame",
+	record.FirstText:    "time to the first text",
+	record.Wait:         "user's wait for text",
+	record.Gap:          "time between frames",
+	record.MaxGap:       "longest silence in a turn",
+	record.TurnDuration: "time of a whole turn",
+	record.OutputRate:   "characters of text a second",
 }
 
 // gloss explains a check or a row that starts with a metric's name.
@@ -99,19 +100,19 @@ func facts(r *result.Run) (all []fact) {
 	case len(r.Parts) > 0 || len(r.Settings.Thresholds) == 0:
 		// Such a run's turns fail on purpose, or are too few for a percentile. So count its checks.
 		return []fact{
-			{fmt.Sprint(countStatus(r.Checks, result.Pass)), "passed"},
-			{fmt.Sprint(countStatus(r.Checks, result.Fail)), "failed"},
-			{fmt.Sprint(countStatus(r.Checks, result.Unknown)), "not proven"},
-			{fmt.Sprint(countStatus(r.Checks, result.Skipped)), "skipped"},
+			{fmt.Sprint(countStatus(r.Checks, record.Pass)), "passed"},
+			{fmt.Sprint(countStatus(r.Checks, record.Fail)), "failed"},
+			{fmt.Sprint(countStatus(r.Checks, record.Unknown)), "not proven"},
+			{fmt.Sprint(countStatus(r.Checks, record.Skipped)), "skipped"},
 			sent,
 		}
 	default:
 		all = []fact{sent}
-		if good := r.Metrics[result.Good]; !good.Empty() {
+		if good := r.Metrics[record.Good]; !good.Empty() {
 			all = append(all, fact{percent(good.Avg()), "good turns"})
 		}
 	}
-	if wait := r.Metrics[result.Wait]; !wait.Empty() {
+	if wait := r.Metrics[record.Wait]; !wait.Empty() {
 		all = append(all,
 			fact{millis(wait.Percentile(50)), "median wait for text"},
 			fact{millis(wait.Percentile(95)), "p95 wait for text"})
@@ -144,16 +145,16 @@ func figure(value float64) string {
 }
 
 // label is a check's status as it is shown.
-func label(c result.Check) string {
-	if c.Warning && c.Status == result.Pass {
+func label(c record.Check) string {
+	if c.Warning && c.Status == record.Pass {
 		return "warning"
 	}
 	return c.Status.String()
 }
 
 // worstFirst puts what needs attention at the top, and otherwise keeps the order.
-func worstFirst(checks []result.Check) []result.Check {
-	return slices.SortedStableFunc(slices.Values(checks), func(a, b result.Check) int {
+func worstFirst(checks []record.Check) []record.Check {
+	return slices.SortedStableFunc(slices.Values(checks), func(a, b record.Check) int {
 		return cmp.Or(a.Section.Order()-b.Section.Order(), attention(label(a))-attention(label(b)))
 	})
 }
@@ -173,7 +174,7 @@ func measured(r *result.Run) *result.Run {
 }
 
 // nextSteps are the lines that help with a check that needs attention: its rule, fix and command.
-func nextSteps(c result.Check) (lines []string) {
+func nextSteps(c record.Check) (lines []string) {
 	add := func(name, text string) {
 		if text != "" {
 			lines = append(lines, name+": "+text)
@@ -186,7 +187,7 @@ func nextSteps(c result.Check) (lines []string) {
 }
 
 // advice is a check's detail and its next steps, as one text.
-func advice(c result.Check) string {
+func advice(c record.Check) string {
 	lines := nextSteps(c)
 	if c.Detail != "" {
 		lines = slices.Insert(lines, 0, c.Detail)
@@ -195,7 +196,7 @@ func advice(c result.Check) string {
 }
 
 // heading is the title of the section that starts at checks[i], or "" if none starts there.
-func heading(checks []result.Check, i int) string {
+func heading(checks []record.Check, i int) string {
 	if i > 0 && checks[i-1].Section == checks[i].Section {
 		return ""
 	}

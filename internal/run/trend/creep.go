@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 const (
@@ -52,14 +52,14 @@ func (f *Figure) judge() {
 	if len(values) < FewestRuns {
 		return
 	}
-	f.Status = result.Pass
+	f.Status = record.Pass
 	for _, window := range slices.Backward(windows) {
 		start := max(len(values)-window, 0)
 		if !f.kind.creeps(values[start:]) {
 			continue
 		}
 		from := start + onset(values[start:])
-		f.Status = result.Fail
+		f.Status = record.Fail
 		f.Creep = &Creep{
 			From: indexes[from], Runs: len(values) - 1 - from,
 			Before: levelAt(values, from), After: levelAt(values, len(values)-2),

@@ -1,6 +1,10 @@
 package trend
 
-import "fptload/internal/result"
+import (
+	"fptload/internal/record"
+	"fptload/internal/run/compare"
+	"fptload/internal/run/result"
+)
 
 // Unit is what a figure counts.
 type Unit string
@@ -18,7 +22,7 @@ type Figure struct {
 	Unit   Unit       `json:"unit"`
 	Values []*float64 `json:"values"`
 	// Status is Fail if there is a Creep, and Unknown with fewer than FewestRuns values.
-	Status result.Status `json:"status"`
+	Status record.Status `json:"status"`
 	Creep  *Creep        `json:"creep,omitempty"`
 
 	kind kind
@@ -34,7 +38,7 @@ type kind struct {
 }
 
 var (
-	aTime     = kind{unit: Millis, floor: float64(result.DefaultTolerance.Floor.Milliseconds())}
+	aTime     = kind{unit: Millis, floor: float64(compare.DefaultTolerance.Floor.Milliseconds())}
 	aBadShare = kind{unit: Share, floor: 0.002}
 	aCost     = kind{unit: Number}
 	aSpeed    = kind{unit: Number, moreIsBetter: true}
@@ -46,13 +50,13 @@ var keyFigures = []struct {
 	percentile   float64
 	kind         kind
 }{
-	{"median wait for text", result.Wait, 50, aTime},
-	{"p95 wait for text", result.Wait, 95, aTime},
-	{"p95 time to the first frame", result.TTFB, 95, aTime},
-	{"median time of a whole turn", result.TurnDuration, 50, aTime},
-	{"median output rate, in characters a second", result.OutputRate, 50, aSpeed},
-	{"median wait outside model calls", result.Overhead, 50, aTime},
-	{"tokens sent to the model a turn", result.ModelTokensIn, 0, aCost},
+	{"median wait for text", record.Wait, 50, aTime},
+	{"p95 wait for text", record.Wait, 95, aTime},
+	{"p95 time to the first frame", record.TTFB, 95, aTime},
+	{"median time of a whole turn", record.TurnDuration, 50, aTime},
+	{"median output rate, in characters a second", record.OutputRate, 50, aSpeed},
+	{"median wait outside model calls", record.Overhead, 50, aTime},
+	{"tokens sent to the model a turn", record.ModelTokensIn, 0, aCost},
 	{"p95 time of a script's request", "http_req_duration", 95, aTime},
 }
 
@@ -83,14 +87,14 @@ func readingsOf(r *result.Run, suffix string) (all []reading) {
 	case len(r.Settings.Thresholds) > 0:
 		for _, f := range keyFigures {
 			switch m := r.Metrics[f.metric]; {
-			case m.Empty() || m.Kind != result.Trend:
+			case m.Empty() || m.Kind != record.Trend:
 			case f.percentile == 0:
 				add(f.name, m.Avg(), f.kind)
 			default:
 				add(f.name, m.Percentile(f.percentile), f.kind)
 			}
 		}
-		if good := r.Metrics[result.Good]; !good.Empty() {
+		if good := r.Metrics[record.Good]; !good.Empty() {
 			add("share of turns that were not good", 1-good.Avg(), aBadShare)
 		}
 	}

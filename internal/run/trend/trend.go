@@ -9,7 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/folder"
+	"fptload/internal/run/result"
 )
 
 // MostRuns is the most runs in one trend.
@@ -18,7 +20,7 @@ const MostRuns = 400
 // Trend is a series of runs, the oldest first.
 type Trend struct {
 	// Result is Fail if a figure creeps, and Unknown if no figure has enough runs to tell.
-	Result   result.Status `json:"result"`
+	Result   record.Status `json:"result"`
 	Runs     []*Run        `json:"runs"`
 	Figures  []*Figure     `json:"figures"`
 	Checks   []*History    `json:"checks"`
@@ -32,21 +34,21 @@ type Run struct {
 	Command string        `json:"command"`
 	Target  string        `json:"target"`
 	Started time.Time     `json:"startedAt"`
-	Result  result.Status `json:"result"`
-	Tags    result.Tags   `json:"tags,omitempty"`
+	Result  record.Status `json:"result"`
+	Tags    record.Tags   `json:"tags,omitempty"`
 
-	checks   []result.Check
+	checks   []record.Check
 	readings []reading
 }
 
 // History is one check over the runs. A status is nil where a run had no such check.
 type History struct {
 	ID       string           `json:"id"`
-	Statuses []*result.Status `json:"statuses"`
+	Statuses []*record.Status `json:"statuses"`
 }
 
 // Count is how many runs gave the check that status.
-func (h *History) Count(status result.Status) (n int) {
+func (h *History) Count(status record.Status) (n int) {
 	for _, s := range h.Statuses {
 		if s != nil && *s == status {
 			n++
@@ -62,7 +64,7 @@ func Load(paths []string) (*Trend, error) {
 	}
 	var runs []*Run
 	for _, path := range paths {
-		run, err := result.Load(path)
+		run, err := folder.Load(path)
 		if err != nil {
 			return nil, err
 		}
@@ -95,7 +97,7 @@ func Of(runs []*Run) (*Trend, error) {
 	t.collectChecks()
 	t.collectFigures()
 	for _, f := range t.Figures {
-		if f.Status == result.Fail || f.Status == result.Pass && t.Result == result.Unknown {
+		if f.Status == record.Fail || f.Status == record.Pass && t.Result == record.Unknown {
 			t.Result = f.Status
 		}
 	}
@@ -109,7 +111,7 @@ func (t *Trend) collectChecks() {
 		for _, check := range run.checks {
 			h := byID[check.ID]
 			if h == nil {
-				h = &History{ID: check.ID, Statuses: make([]*result.Status, len(t.Runs))}
+				h = &History{ID: check.ID, Statuses: make([]*record.Status, len(t.Runs))}
 				byID[check.ID] = h
 				t.Checks = append(t.Checks, h)
 			}
@@ -117,7 +119,7 @@ func (t *Trend) collectChecks() {
 		}
 	}
 	slices.SortStableFunc(t.Checks, func(a, b *History) int {
-		return cmp.Or(b.Count(result.Fail)-a.Count(result.Fail), b.Count(result.Unknown)-a.Count(result.Unknown))
+		return cmp.Or(b.Count(record.Fail)-a.Count(record.Fail), b.Count(record.Unknown)-a.Count(record.Unknown))
 	})
 }
 

@@ -7,7 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
 )
 
 // nights simulates 30 runs with five timings. The machine's speed varies by noise from night to night,
@@ -61,7 +62,7 @@ func TestACreepIsCaughtWithFewFalseAlarms(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if trend.Result == result.Fail {
+			if trend.Result == record.Fail {
 				alarms++
 			}
 		}
@@ -76,7 +77,7 @@ func TestOnlyRunsOfTheLatestPlanAreJudged(t *testing.T) {
 	falling := func(plan func(night int) string) *Trend {
 		var runs []*Run
 		for night := 9; night >= 0; night-- { // the order in which they are given does not matter
-			run := result.NewRun("capacity", "")
+			run := result.New("capacity", "")
 			run.Started = time.Unix(int64(night)*86400, 0)
 			run.Settings.Plan = plan(night)
 			run.Capacity = &result.Capacity{Pass: 100 * math.Pow(0.95, float64(night))}
@@ -93,7 +94,7 @@ func TestOnlyRunsOfTheLatestPlanAreJudged(t *testing.T) {
 		t.Errorf("a capacity that falls by 5%% a night gives %+v", creep)
 	}
 	changed := falling(func(night int) string { return fmt.Sprint(night / 5) })
-	if changed.Result != result.Unknown || len(changed.Warnings) != 1 {
+	if changed.Result != record.Unknown || len(changed.Warnings) != 1 {
 		t.Errorf("five runs of each of two plans give %v, with %q", changed.Result, changed.Warnings)
 	}
 	if _, err := Of([]*Run{same.Runs[0], same.Runs[0]}); err == nil {

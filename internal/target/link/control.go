@@ -32,6 +32,9 @@ const (
 		"GOOGLE_GEMINI_BASE_URL, and see that no .env file or setting overrides it"
 )
 
+// ErrGone says that the model could not be reached.
+var ErrGone = errors.New("does not answer")
+
 // Model is a fake model that an agent calls. It is safe for concurrent use.
 type Model struct {
 	root, token string
@@ -133,9 +136,23 @@ func (m *Model) Tools(ctx context.Context) (map[string]int64, error) {
 
 // Inject starts a fault on all calls, and returns its id.
 func (m *Model) Inject(ctx context.Context, spec string) (id int, err error) {
-	fault := model.Fault{Spec: spec}
+	fault := model.Fault{Spec: spec, Temporary: true}
 	err = m.request(ctx, http.MethodPost, "faults", fault, &fault)
 	return fault.ID, err
+}
+
+// ClearLeftovers heals the faults that a killed experiment has left. It lists the faults that stay.
+func (m *Model) ClearLeftovers(ctx context.Context) (active []string, err error) {
+	var faults []model.Fault
+	err = m.request(ctx, http.MethodGet, "faults", nil, &faults)
+	for _, fault := range faults {
+		if fault.Temporary {
+			err = errors.Join(err, m.Heal(ctx, fault.ID))
+		} else {
+			active = append(active, fault.Spec)
+		}
+	}
+	return active, err
 }
 
 // Heal ends a fault.
@@ -192,7 +209,7 @@ func (m *Model) request(ctx context.Context, method, route string, in, out any) 
 	}
 	resp, err := m.http.Do(req)
 	if err != nil {
-		return fmt.Errorf("the fake model at %s does not answer: %w", m.root, errors.Unwrap(err))
+		return fmt.Errorf("the fake model at %s %w: %w", m.root, ErrGone, errors.Unwrap(err))
 	}
 	defer resp.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(resp.Body, 256<<20))

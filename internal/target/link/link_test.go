@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"fptload/fakes/model"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
@@ -55,10 +56,10 @@ func TestTheLedgerStaysBounded(t *testing.T) {
 }
 
 func TestOutsideCallsCountsOverlapsOnce(t *testing.T) {
-	var turn Turn
+	var turn record.Linked
 	for _, span := range [][2]int{{1, 4}, {2, 3}, {3, 5}, {8, 20}, {30, 31}} {
 		call := model.Call{StartedAt: second(span[0]), EndedAt: second(span[1]), End: model.Finished}
-		turn.Calls = append(turn.Calls, Call{Call: call})
+		turn.Calls = append(turn.Calls, record.Call{Call: call})
 	}
 	if got := turn.OutsideCalls(second(0), second(10)); got != 4*time.Second {
 		t.Errorf("got %v, want 4s", got)
@@ -102,7 +103,7 @@ func TestTurnsOnAFakeModel(t *testing.T) {
 	period, _ := m.StartPeriod(t.Context())
 
 	// play lets the user hear a share of the answer, in pieces that split its markers.
-	play := func(runID string, share float64) (*Turn, string) {
+	play := func(runID string, share float64) (*record.Linked, string) {
 		req := contract.Request{RunID: runID, ThreadID: "t", Input: "Xin chào"}
 		open := m.Begin(&req)
 		answer := ask(t, server.URL, req.Input)
@@ -121,7 +122,7 @@ func TestTurnsOnAFakeModel(t *testing.T) {
 		t.Errorf("%+v", whole)
 	}
 	half, sameInput := play("r1", 0.5)
-	if len(half.Calls) != 1 || half.Calls[0].Words != SomeWords || half.Whole() || sameInput != input {
+	if len(half.Calls) != 1 || half.Calls[0].Words != record.SomeWords || half.Whole() || sameInput != input {
 		t.Errorf("the same runId again, with input %q after %q: %+v", sameInput, input, half)
 	}
 	totals, _ := period.Totals(t.Context())

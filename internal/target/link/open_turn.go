@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"fptload/fakes/model"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
@@ -27,7 +28,7 @@ var errLost = errors.New("the fake model dropped calls from its log before they 
 type OpenTurn struct {
 	model      *Model
 	entry      *entry
-	turn       Turn
+	turn       record.Linked
 	text       []byte
 	lostBefore uint64
 }
@@ -48,7 +49,7 @@ func (m *Model) Begin(req *contract.Request) *OpenTurn {
 	if markable {
 		req.Input += " " + e.marker
 	}
-	turn := Turn{Marker: e.marker, afterID: e.lastCallID()}
+	turn := record.Linked{Marker: e.marker, AfterID: e.lastCallID()}
 	return &OpenTurn{model: m, entry: e, turn: turn, lostBefore: m.ledger.lost}
 }
 
@@ -70,7 +71,7 @@ func (o *OpenTurn) scan() {
 }
 
 // End asks the model for the turn's calls. Turns that end together share one request.
-func (o *OpenTurn) End(ctx context.Context) (*Turn, error) {
+func (o *OpenTurn) End(ctx context.Context) (*record.Linked, error) {
 	ended := time.Now()
 	o.scan()
 	m := o.model
@@ -85,12 +86,12 @@ func (o *OpenTurn) End(ctx context.Context) (*Turn, error) {
 	if m.ledger.lost > o.lostBefore {
 		return nil, errLost
 	}
-	return o.turn.withCalls(o.entry.calls), nil
+	return withCalls(o.turn, o.entry.calls), nil
 }
 
 // Refresh returns t with its calls as they are now, those that started after its end included.
 // Only the latest few thousand turns can be refreshed.
-func (m *Model) Refresh(ctx context.Context, t *Turn) (*Turn, error) {
+func (m *Model) Refresh(ctx context.Context, t *record.Linked) (*record.Linked, error) {
 	if err := m.catchUp(ctx, t.Marker); err != nil {
 		return nil, err
 	}
@@ -100,17 +101,17 @@ func (m *Model) Refresh(ctx context.Context, t *Turn) (*Turn, error) {
 	if e == nil {
 		return nil, errLost
 	}
-	return t.withCalls(e.calls), nil
+	return withCalls(*t, e.calls), nil
 }
 
-func (t Turn) withCalls(calls []model.Call) *Turn {
+func withCalls(t record.Linked, calls []model.Call) *record.Linked {
 	t.Calls = nil
 	for _, call := range calls {
-		if call.ID > t.afterID {
-			t.Calls = append(t.Calls, Call{call, t.WordsOf(call)})
+		if call.ID > t.AfterID {
+			t.Calls = append(t.Calls, record.Call{Call: call, Words: t.WordsOf(call)})
 		}
 	}
-	slices.SortStableFunc(t.Calls, func(a, b Call) int { return a.StartedAt.Compare(b.StartedAt) })
+	slices.SortStableFunc(t.Calls, func(a, b record.Call) int { return a.StartedAt.Compare(b.StartedAt) })
 	return &t
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"fptload/internal/record"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
 )
@@ -57,7 +58,7 @@ func (c *Conversation) Resume(answer contract.Resume) (*Turn, error) {
 const maxHistory = 200
 
 // Play plays a prepared turn. Unless its answer is dropped, it joins the history.
-func (c *Conversation) Play(ctx context.Context, t *Turn) (*contract.Verdict, error) {
+func (c *Conversation) Play(ctx context.Context, t *Turn) (*record.Turn, error) {
 	verdict, err := c.engine.Play(ctx, t)
 	if err != nil {
 		return verdict, err

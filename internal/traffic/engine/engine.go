@@ -13,11 +13,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"fptload/internal/base/clock"
 	"fptload/internal/base/repeat"
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/target/link"
 	"fptload/internal/traffic/budget"
+	"fptload/internal/traffic/executor"
 	"fptload/internal/traffic/prompts"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
@@ -35,10 +36,8 @@ type Config struct {
 	// Private says that the users' words come from the user's own files. Prompts, if set, is such a file.
 	Private bool
 	Prompts *prompts.Set
-	// Command names the command in the result.
-	Command string
 	Seed    uint64
-	Shard   result.Shard
+	Shard   record.Shard
 	// Budget bounds the turns, and may be shared by several engines. The default is budget.New(0).
 	Budget *budget.Budget
 	// IterationsBefore are those of earlier runs that this one continues, so that it goes on through the prompts.
@@ -54,6 +53,8 @@ type Config struct {
 	Breaker *contract.Breaker
 	// RequestsSuffice lets a script that makes HTTP requests and no turn be judged on those.
 	RequestsSuffice bool
+	// JudgeGoal, if set, judges the thresholds that have abortOnFail while the load goes on.
+	JudgeGoal func(*record.Facts, record.Threshold) record.Check
 	// Record keeps recordings of the first failures of each reason.
 	Record bool
 	// Repeat words the commands that do a part of this run again.
@@ -61,7 +62,7 @@ type Config struct {
 	// Options are the other flags that bear on the numbers, for the result.
 	Options map[string]string
 	// Tags are put on every sample.
-	Tags result.Tags
+	Tags record.Tags
 	// Observers follow the run.
 	Observers []Observer
 	// OnRun, if set, is called when a load starts. What it returns is called when that load has ended.
@@ -82,15 +83,15 @@ func (c *Config) Describe(plan string, agent budget.Agent) string {
 // Observer follows a run from many goroutines at once.
 type Observer interface {
 	TurnStarted()
-	TurnEnded(*result.Turn)
+	TurnEnded(*record.Turn)
 	Dropped(n int64)
 }
 
 // Follower is an Observer that also reads the totals of a run while it goes on.
 type Follower interface {
-	Follow(*result.Collector)
+	Follow(*record.Collector)
 	// Release is the last moment at which it may read them.
-	Release(*result.Collector)
+	Release(*record.Collector)
 }
 
 func (e *Engine) followers() (all []Follower) {
@@ -103,13 +104,13 @@ func (e *Engine) followers() (all []Follower) {
 }
 
 // OnTurn is an Observer of ended turns alone.
-type OnTurn func(*result.Turn)
+type OnTurn func(*record.Turn)
 
 // TurnStarted implements Observer.
 func (OnTurn) TurnStarted() {}
 
 // TurnEnded implements Observer.
-func (f OnTurn) TurnEnded(t *result.Turn) { f(t) }
+func (f OnTurn) TurnEnded(t *record.Turn) { f(t) }
 
 // Dropped implements Observer.
 func (OnTurn) Dropped(int64) {}
@@ -117,7 +118,7 @@ func (OnTurn) Dropped(int64) {}
 // Engine is one run: New, any Declare and Watch on its Collector, Run, and Finish.
 // Turns may also be played outside Run, or without it.
 type Engine struct {
-	*result.Collector
+	*record.Collector
 	config   Config
 	recorder *recorder
 	usage    usage
@@ -145,14 +146,13 @@ type Engine struct {
 // New prepares a run. It sends nothing.
 func New(config Config) *Engine {
 	config.Budget = cmp.Or(config.Budget, budget.New(0))
-	run := result.NewRun(config.Command, config.Client.Target())
+	run := record.NewFacts()
 	agent := config.Client.Config()
-	run.Settings = result.Settings{
+	run.Settings = record.Settings{
 		Seed: config.Seed, Shard: config.Shard, Limits: agent.Limits, Profile: agent.Profile, Options: config.Options,
 		Tags: config.Tags, Private: config.Private,
 	}
-	e := &Engine{Collector: result.NewCollector(run), config: config, stop: make(chan struct{}), usage: currentUsage()}
-	e.Mask = agent.Masker.Mask
+	e := &Engine{Collector: record.NewCollector(run), config: config, stop: make(chan struct{}), usage: currentUsage()}
 	e.aborted, e.abort = context.WithCancel(context.Background())
 	if config.Model != nil {
 		e.DeclareModel()
@@ -180,15 +180,18 @@ func (e *Engine) Stop() {
 	}
 }
 
+// Stopping reports whether Stop has been called.
+func (e *Engine) Stopping() bool { return e.stoppedAt.Load() != nil }
+
 // Abort ends the run at once, and records the reason as a check.
-func (e *Engine) Abort(why result.Check) {
+func (e *Engine) Abort(why record.Check) {
 	e.StopBecause(why)
 	e.abort()
 }
 
 // StopBecause stops the run as Stop does, and records the reason as a check.
-func (e *Engine) StopBecause(why result.Check) {
-	e.With(func(r *result.Run) {
+func (e *Engine) StopBecause(why record.Check) {
+	e.With(func(r *record.Facts) {
 		if r.Stop == nil {
 			r.Stop = &why
 		}
@@ -197,7 +200,7 @@ func (e *Engine) StopBecause(why result.Check) {
 }
 
 // Run plays scenarios to their end, or until ctx ends. Its error is from a user that could not be made.
-func (e *Engine) Run(ctx context.Context, scenarios ...load.Scenario) error {
+func (e *Engine) Run(ctx context.Context, scenarios ...executor.Scenario) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(e.aborted, cancel)()
@@ -210,7 +213,7 @@ func (e *Engine) Run(ctx context.Context, scenarios ...load.Scenario) error {
 	for i := range scenarios {
 		scenarios[i] = e.counted(i, scenarios[i])
 	}
-	runner := load.Runner{Shard: e.config.Shard, Stop: e.stop, OnDropped: e.dropped}
+	runner := executor.Runner{Shard: e.config.Shard, Stop: e.stop, OnDropped: e.dropped}
 	if err := runner.Prepare(ctx, scenarios); err != nil && !errors.Is(err, ctx.Err()) {
 		return err
 	}
@@ -224,7 +227,7 @@ func (e *Engine) Run(ctx context.Context, scenarios ...load.Scenario) error {
 	err := runner.Run(ctx, start)
 	cancel()
 	watching.Wait()
-	e.With(func(r *result.Run) {
+	e.With(func(r *record.Facts) {
 		r.Started = from.UTC()
 		r.Duration = contract.Took(time.Since(from))
 		r.LoadDuration = min(r.Duration, contract.Took(e.loadEnd(start, scenarios, r.Turns.Started).Sub(from)))
@@ -233,16 +236,16 @@ func (e *Engine) Run(ctx context.Context, scenarios ...load.Scenario) error {
 }
 
 // loadEnd is when the scenarios stopped starting turns. It may lie in the future if they ran out of iterations.
-func (e *Engine) loadEnd(start time.Time, scenarios []load.Scenario, turns int64) time.Time {
+func (e *Engine) loadEnd(start time.Time, scenarios []executor.Scenario, turns int64) time.Time {
 	end := start
 	for _, s := range scenarios {
 		var length time.Duration
-		switch executor := s.Executor.(type) {
-		case load.Closed:
-			length = executor.Users.Duration()
-		case load.Open:
-			length = executor.Duration
-			if (executor.Iterations > 0 || length == load.Forever) && turns > 1 {
+		switch shape := s.Executor.(type) {
+		case executor.Closed:
+			length = shape.Users.Duration()
+		case executor.Open:
+			length = shape.Duration
+			if (shape.Iterations > 0 || length == executor.Forever) && turns > 1 {
 				// The arrivals ran out: n of them, one interval apart, stand for n intervals.
 				last := time.Unix(0, e.lastStart.Load()).Sub(start) - s.StartTime
 				length = min(length, last+last/time.Duration(turns-1))
@@ -261,12 +264,12 @@ func (e *Engine) loadEnd(start time.Time, scenarios []load.Scenario, turns int64
 func (e *Engine) awaitStart(ctx context.Context) time.Time {
 	if at := e.config.StartAt; !at.IsZero() {
 		if late := time.Since(at); late > time.Second {
-			e.With(func(r *result.Run) {
+			e.With(func(r *record.Facts) {
 				const format = "started %v after --start-at, so its load did not line up with the other shards'"
 				r.Warn(fmt.Sprintf(format, contract.Span(late)))
 			})
 		}
-		load.Sleep(ctx.Done(), time.Until(at))
+		clock.Sleep(ctx.Done(), time.Until(at))
 	}
 	return time.Now()
 }
@@ -286,37 +289,21 @@ func (e *Engine) dropped(planned time.Time, n int64) {
 	}
 }
 
-// Finish is Close for a load, which it judges on its thresholds.
-func (e *Engine) Finish(ctx context.Context) *result.Run {
+// Finish is Close for a load, which gets the default goal.
+func (e *Engine) Finish(ctx context.Context) *record.Facts {
 	e.WarnOfRepeats()
-	run := e.Close(ctx)
-	if text := e.defaultGoal(run); text != "" {
-		goal, _ := result.ParseThreshold(text) // a constant
-		run.Settings.Thresholds = append(run.Settings.Thresholds, goal)
-	}
-	run.Judge()
-	return run
+	facts := e.Close(ctx)
+	facts.AddDefaultGoal(e.config.RequestsSuffice)
+	return facts
 }
 
-// defaultGoal is the threshold to add to the user's own, or empty.
-func (e *Engine) defaultGoal(run *result.Run) string {
-	onlyRequests := e.config.RequestsSuffice && run.OnlyRequests()
-	switch {
-	case onlyRequests && len(run.Settings.Thresholds) == 0:
-		return result.DefaultRequestThreshold
-	case onlyRequests || run.HasGoal(result.Good):
-		return ""
-	}
-	return result.DefaultThreshold
-}
-
-// Close waits for the recordings that are still listening, and gives the run for the caller to conclude.
+// Close waits for the recordings that are still listening, and gives what was measured.
 // If ctx has ended, the run counts as interrupted.
-func (e *Engine) Close(ctx context.Context) (run *result.Run) {
+func (e *Engine) Close(ctx context.Context) (run *record.Facts) {
 	for _, follower := range e.followers() {
 		follower.Release(e.Collector)
 	}
-	e.With(func(r *result.Run) { run = r })
+	e.With(func(r *record.Facts) { run = r })
 	run.Interrupted = ctx.Err() != nil
 	run.Iterations.Started = e.iterations.Load()
 	e.config.Client.CloseIdle() // a run that ran out of files needs some back, to be saved
@@ -326,5 +313,6 @@ func (e *Engine) Close(ctx context.Context) (run *result.Run) {
 		e.recorder.finish(ctx, run)
 	}
 	e.abort()
+	run.End()
 	return run
 }

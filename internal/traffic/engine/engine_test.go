@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"fptload/internal/base/repeat"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/testkit"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/traffic/prompts"
@@ -93,7 +95,7 @@ func (c *trial) run(t *testing.T) (run *result.Run) {
 		c.config.Client = agent
 		e := New(c.config)
 		for _, text := range c.goals {
-			goal, err := result.ParseThreshold(text)
+			goal, err := record.ParseThreshold(text)
 			if err != nil || e.Watch(goal) != nil {
 				t.Fatalf("bad goal %q", text)
 			}
@@ -103,7 +105,7 @@ func (c *trial) run(t *testing.T) (run *result.Run) {
 		if c.stopAfter > 0 {
 			time.AfterFunc(c.stopAfter, cancel)
 		}
-		run = e.RunPlan(ctx, c.plan)
+		run = decided(e.RunPlan(ctx, c.plan))
 	})
 	return run
 }
@@ -115,7 +117,7 @@ func remarks(run *result.Run) string {
 		name, _, _ := strings.Cut(c.ID, ":")
 		if c.Warning {
 			all = append(all, name+"=warning")
-		} else if c.Status != result.Pass {
+		} else if c.Status != record.Pass {
 			all = append(all, name+"="+c.Status.String())
 		}
 	}
@@ -217,7 +219,7 @@ func TestRatesAreOverTheTimeOfTheLoad(t *testing.T) {
 	slow := func(int, time.Duration) reply { return reply{after: 4 * time.Second} }
 	for _, plan := range []Plan{{Rate: 10, Duration: 3 * time.Second}, {Rate: 10, Iterations: 30}} {
 		run := (&trial{plan: plan, behave: slow}).run(t)
-		if rate := run.Metrics[result.TurnCount].PerSecond(); rate < 9.99 || rate > 10.01 {
+		if rate := run.Metrics[record.TurnCount].PerSecond(); rate < 9.99 || rate > 10.01 {
 			t.Errorf("%v: %g turns a second", &plan, rate)
 		}
 	}
@@ -275,10 +277,20 @@ func TestOnlyAPauseThatCanExplainAFailureExcusesIt(t *testing.T) {
 		{contract.TurnTimeout, contract.TurnTimeout, 5 * time.Minute, 2 * time.Second},
 		{contract.UpstreamUnavailable, contract.UpstreamUnavailable, 5 * time.Second, 4 * time.Second},
 	} {
-		verdict := contract.Verdict{Code: c.code, Timings: contract.Timings{Total: contract.Span(c.took)}}
-		excusePause(&verdict, c.paused)
-		if verdict.Code != c.want {
-			t.Errorf("%+v: got %s", c, verdict.Code)
+		v := contract.Verdict{Code: c.code, Timings: contract.Timings{Total: contract.Span(c.took)}}
+		excusePause(&record.Turn{Verdict: &v, Paused: c.paused})
+		if v.Code != c.want {
+			t.Errorf("%+v: got %s", c, v.Code)
+		}
+	}
+}
+
+func TestAPauseOfOurModelExcusesAnAgentThatGivesUpOnIt(t *testing.T) {
+	for model, want := range map[*record.Linked]contract.Outcome{new(record.Linked): contract.Failed, nil: contract.AgentError} {
+		turn := &record.Turn{Verdict: &contract.Verdict{Outcome: contract.AgentError}, Paused: time.Second, Model: model}
+		excusePause(turn)
+		if turn.Outcome != want || turn.Counts() != (model == nil) {
+			t.Errorf("%+v", turn.Verdict)
 		}
 	}
 }
@@ -312,7 +324,7 @@ type inputs []string
 
 func (*inputs) TurnStarted()               {}
 func (*inputs) Dropped(int64)              {}
-func (i *inputs) TurnEnded(t *result.Turn) { *i = append(*i, t.Input) }
+func (i *inputs) TurnEnded(t *record.Turn) { *i = append(*i, t.Input) }
 
 func TestATurnThatTheBreakerRefusesKeepsItsInput(t *testing.T) {
 	var seen inputs
@@ -325,4 +337,10 @@ func TestATurnThatTheBreakerRefusesKeepsItsInput(t *testing.T) {
 	if len(c.requests) != 3 || len(seen) != 5 || slices.Contains(seen, "") {
 		t.Errorf("%d turns were sent, and these recorded: %q", len(c.requests), seen)
 	}
+}
+
+func decided(facts *record.Facts) *result.Run {
+	run := result.Of("run", "", facts)
+	verdict.Decide(run)
+	return run
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/traffic/prompts"
 	"fptload/internal/wire/client"
@@ -26,8 +26,8 @@ type FirstTurns struct {
 }
 
 // Play sends the turns, with the model's faults and quotas off. They count in no statistics and no budget.
-// It returns nil if load may follow, and otherwise their run.
-func (f FirstTurns) Play(ctx context.Context, config Config) (*result.Run, error) {
+// It returns nil if load may follow, and otherwise what they measured.
+func (f FirstTurns) Play(ctx context.Context, config Config) (*record.Facts, error) {
 	proof := config.Proof
 	if !proof.Pending() {
 		return nil, nil
@@ -60,7 +60,6 @@ func (f FirstTurns) Play(ctx context.Context, config Config) (*result.Run, error
 		return nil, nil
 	}
 	run.Settings.Plan = "the first turns, one at a time"
-	run.Judge()
 	return run, nil
 }
 
@@ -68,15 +67,7 @@ func (f FirstTurns) Play(ctx context.Context, config Config) (*result.Run, error
 func (FirstTurns) configure(config Config) Config {
 	observers := config.Observers
 	config.Record = false
-	config.Observers = []Observer{OnTurn(func(t *result.Turn) {
-		outside := *t
-		outside.Warmup = true
-		for _, o := range observers {
-			if _, saves := o.(Follower); saves {
-				o.TurnEnded(&outside)
-			}
-		}
-	})}
+	config.Observers = []Observer{OnTurn(func(t *record.Turn) { saveAside(observers, *t) })}
 	config.Budget = budget.New(mostUnproven)
 	return config
 }
@@ -85,7 +76,7 @@ func (FirstTurns) configure(config Config) Config {
 func (e *Engine) playFirst(ctx context.Context, input string) contract.Code {
 	agent := e.config.Client
 	turn := &Turn{Request: agent.NewRequest(client.NewThreadID(), input), Number: 1}
-	played, err := e.PlayTaped(ctx, turn, recording.NewBudget(client.RecordingBytes))
+	_, played, err := e.PlayTaped(ctx, turn, recording.NewBudget(client.RecordingBytes))
 	if err != nil {
 		e.config.Proof.giveUp()
 		return ""

@@ -9,7 +9,7 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
@@ -53,24 +53,24 @@ func (e *Engine) watch(ctx context.Context, start time.Time) {
 		case <-ticker.C:
 		}
 		now := time.Now()
-		e.With(func(r *result.Run) {
+		e.With(func(r *record.Facts) {
 			if !e.WarmingUp(now) {
 				r.Timeline.At(now).StreamSeconds += float64(e.open.Load()) * now.Sub(last).Seconds()
 			}
 		})
 		last = now
-		if ticks%4 != 0 {
+		if ticks%4 != 0 || e.config.JudgeGoal == nil {
 			continue
 		}
-		if failing := e.Failing(now.Sub(start)); failing != nil {
+		if failing := e.Failing(now.Sub(start), e.config.JudgeGoal); failing != nil {
 			detail := fmt.Sprintf("stopped after %v by abortOnFail on %q: %s",
 				contract.Span(now.Sub(start)), failing.ID, failing.Detail)
-			e.Abort(result.Check{ID: "aborted", Status: result.Fail, Detail: detail})
+			e.Abort(record.Check{ID: "aborted", Status: record.Fail, Detail: detail})
 		}
 	}
 }
 
-func (e *Engine) reportHealth(r *result.Run) {
+func (e *Engine) reportHealth(r *record.Facts) {
 	now, g := currentUsage(), &r.Generator
 	seconds := now.at.Sub(e.usage.at).Seconds()
 	g.Cores = runtime.GOMAXPROCS(0)
@@ -111,12 +111,12 @@ type Progress struct {
 
 // Progress may be called at any time before Finish.
 func (e *Engine) Progress() (p Progress) {
-	e.With(func(r *result.Run) {
+	e.With(func(r *record.Facts) {
 		p = Progress{
 			Open: e.open.Load(), Ended: r.Turns.Started, Good: r.Turns.Good, Dropped: r.Turns.Dropped,
 			Bad:       r.Turns.Started - r.Turns.Good - r.Turns.Outcomes[contract.Cancelled],
 			WarmingUp: e.WarmingUp(time.Now()),
-			TTFB:      r.Metrics[result.TTFB].Percentile(95), Wait: r.Metrics[result.Wait].Percentile(95),
+			TTFB:      r.Metrics[record.TTFB].Percentile(95), Wait: r.Metrics[record.Wait].Percentile(95),
 		}
 	})
 	return p

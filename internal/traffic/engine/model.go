@@ -3,12 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"golang.org/x/text/unicode/norm"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/target/link"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
@@ -38,44 +39,42 @@ func (e *Engine) beginLink(t *Turn, options *client.Options) (*contract.Request,
 }
 
 // endLink gives a turn that has ended its calls.
-func (e *Engine) endLink(ctx context.Context, open *link.OpenTurn, t *Turn, record *result.Turn) {
+func (e *Engine) endLink(ctx context.Context, open *link.OpenTurn, t *record.Turn) {
 	if open == nil {
 		return
 	}
-	v := record.Verdict
-	if v.Interrupt != nil {
-		open.Hear(v.Interrupt.Prompt)
+	if t.Interrupt != nil {
+		open.Hear(t.Interrupt.Prompt)
 	}
+
 	linked, err := open.End(ctx)
 	if err != nil {
 		e.linkFailure.CompareAndSwap(nil, &err)
+		if errors.Is(err, link.ErrGone) && t.Counts() && t.Bad() {
+			blameOurselves(t, err.Error()+", which can explain the "+t.Reason())
+		}
 		return
 	}
-	t.Linked = linked
-	// Until a first call is linked, a turn with no call may have used another model, and proves no goal.
-	if e.config.Model.Counts().Linked > 0 {
-		record.Model = linked
-	}
-	e.judgeByCalls(v, linked)
+	t.Model = linked
+	t.ModelUnused = e.config.Model.Counts().Linked == 0
+	e.judgeByCalls(t)
 }
 
 // judgeByCalls adds to a verdict what only the model's side shows.
-func (e *Engine) judgeByCalls(v *contract.Verdict, linked *link.Turn) {
-	if why := linked.Undecided(); why != "" {
-		v.Outcome = contract.Failed
-		v.Code = contract.GeneratorError
-		v.Cause = plain.Line(why) + "; give --model-tool NAME"
+func (e *Engine) judgeByCalls(t *record.Turn) {
+	if why := t.Model.Undecided(); why != "" {
+		blameOurselves(t, plain.Line(why)+"; give --model-tool NAME")
 		return
 	}
 
 	// If no user ever got the model's words, the answers may well come from somewhere else.
-	refused := linked.Refused()
-	if refused == nil || v.Outcome != contract.Success || !v.Good() || !e.config.Proof.Holds() {
+	refused := t.Model.Refused()
+	if refused == nil || t.Outcome != contract.Success || t.Bad() || !e.config.Proof.Holds() {
 		return
 	}
-	if fallback := e.config.Fallback; fallback == nil || !fallback.MatchString(norm.NFC.String(v.Answer)) {
-		v.Note(contract.NoModelAnswer, fmt.Sprintf("the model gave no answer (%s), yet the turn was a success: %s",
-			cmp.Or(refused.Fault, fmt.Sprint("HTTP ", refused.Status)), plain.Quote(v.AnswerExcerpt, 100)))
+	if fallback := e.config.Fallback; fallback == nil || !fallback.MatchString(norm.NFC.String(t.Answer)) {
+		t.Note(contract.NoModelAnswer, fmt.Sprintf("the model gave no answer (%s), yet the turn was a success: %s",
+			cmp.Or(refused.Fault, fmt.Sprint("HTTP ", refused.Status)), plain.Quote(t.AnswerExcerpt, 100)))
 	}
 }
 
@@ -90,9 +89,9 @@ func (e *Engine) proofOf(t *Turn) *Proof {
 }
 
 // prove shows the proof a turn that has ended.
-func (e *Engine) prove(t *Turn, v *contract.Verdict) {
+func (e *Engine) prove(t *Turn, ended *record.Turn) {
 	if proof := e.proofOf(t); proof != nil {
-		proof.observe(v, t.Linked, e.config.Model.Counts() != link.Counts{})
+		proof.observe(ended.Verdict, ended.Model, e.config.Model.Counts() != link.Counts{})
 		e.stopIfUnproven()
 	}
 }
@@ -104,13 +103,13 @@ func (e *Engine) stopIfUnproven() {
 }
 
 // reportModel adds the calls that belong to no turn, and says if the model's figures are missing.
-func (e *Engine) reportModel(run *result.Run) {
+func (e *Engine) reportModel(run *record.Facts) {
 	if e.config.Model == nil {
 		return
 	}
 	counts := e.config.Model.Counts()
-	e.Add(result.ModelUnlinked, float64(counts.Unlinked-e.callsBefore.Unlinked), nil)
-	e.Add(result.ModelLate, float64(counts.Late-e.callsBefore.Late), nil)
+	e.Add(record.ModelUnlinked, float64(counts.Unlinked-e.callsBefore.Unlinked), nil)
+	e.Add(record.ModelLate, float64(counts.Late-e.callsBefore.Late), nil)
 	switch failure := e.linkFailure.Load(); {
 	case failure != nil:
 		run.Warn("the model calls of some turns are not counted: " + (*failure).Error())

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
@@ -68,11 +69,19 @@ func (w *pauseWatch) catchUp() time.Duration {
 }
 
 // excusePause takes a failure off the agent's account if our own pause, a tenth of the turn or more, can explain it.
-func excusePause(v *contract.Verdict, paused time.Duration) {
-	explained := v.Code.Timeout() || v.Code == contract.StreamTruncated
-	if !explained || paused == 0 || paused < v.Timings.Total.Duration()/10 {
+// A fake model stands still with us, and an agent may then rightly give up on it in any way.
+func excusePause(t *record.Turn) {
+	explained := t.Code.Timeout() || t.Code == contract.StreamTruncated || t.Model != nil && t.Counts() && t.Bad()
+	if !explained || t.Paused == 0 || t.Paused < t.Took()/10 {
 		return
 	}
-	v.Cause = fmt.Sprintf("fptload itself stood still for %v, which can explain the %s", contract.Span(paused), v.Code)
-	v.Code = contract.GeneratorError
+	const format = "fptload itself stood still for %v, which can explain the %s"
+	blameOurselves(t, fmt.Sprintf(format, contract.Span(t.Paused), t.Reason()))
+}
+
+// blameOurselves makes a turn count neither for nor against the agent.
+func blameOurselves(t *record.Turn, cause string) {
+	t.Outcome = contract.Failed
+	t.Code = contract.GeneratorError
+	t.Cause = cause
 }

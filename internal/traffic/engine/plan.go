@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/record"
+	"fptload/internal/traffic/executor"
 	"fptload/internal/traffic/prompts"
 )
 
@@ -48,9 +48,9 @@ type Plan struct {
 	// RampUp raises the load in a straight line from the start.
 	RampUp time.Duration
 	// Rates, if set, is the open model's rate over time. Rate is then its peak.
-	Rates *load.Curve
+	Rates *executor.Curve
 	// Stages move the number of users from VUs to each target in turn. They give the plan its length.
-	Stages []load.Stage
+	Stages []executor.Stage
 	// A user waits between Think and ThinkMax after each turn.
 	Think, ThinkMax time.Duration
 	// Turns is how many each conversation has; 0 is as many as Prompts gives it.
@@ -99,45 +99,45 @@ func (p *Plan) Validate(warmup time.Duration) error {
 	return nil
 }
 
-func (p *Plan) stagedUsers() load.Curve {
-	return load.Curve{Start: float64(max(p.VUs, 1)), Stages: p.Stages}
+func (p *Plan) stagedUsers() executor.Curve {
+	return executor.Curve{Start: float64(max(p.VUs, 1)), Stages: p.Stages}
 }
 
 // Executor is the plan's load, whatever its users do.
-func (p *Plan) Executor(config *Config) load.Executor {
+func (p *Plan) Executor(config *Config) executor.Executor {
 	if p.Stages != nil {
-		return load.Closed{Users: p.stagedUsers(), GracefulRampDown: cmp.Or(p.GracefulStop, DefaultGracefulStop)}
+		return executor.Closed{Users: p.stagedUsers(), GracefulRampDown: cmp.Or(p.GracefulStop, DefaultGracefulStop)}
 	}
-	length := load.Forever
+	length := executor.Forever
 	if p.Duration > 0 {
 		length = config.Warmup + p.Duration
 	}
-	ramp := func(from, to float64) load.Curve {
+	ramp := func(from, to float64) executor.Curve {
 		if p.Rates != nil {
 			return *p.Rates
 		}
 		if p.RampUp == 0 {
-			return load.Flat(to, length)
+			return executor.Flat(to, length)
 		}
-		rise := load.Stage{Duration: p.RampUp, Target: to}
-		stay := load.Stage{Duration: max(length-p.RampUp, 0), Target: to}
-		return load.Curve{Start: from, Stages: []load.Stage{rise, stay}}
+		rise := executor.Stage{Duration: p.RampUp, Target: to}
+		stay := executor.Stage{Duration: max(length-p.RampUp, 0), Target: to}
+		return executor.Curve{Start: from, Stages: []executor.Stage{rise, stay}}
 	}
-	open := load.Open{Duration: length, Iterations: p.iterations(), MaxUsers: cmp.Or(p.MaxOpen, math.MaxInt32)}
+	open := executor.Open{Duration: length, Iterations: p.iterations(), MaxUsers: cmp.Or(p.MaxOpen, math.MaxInt32)}
 	switch {
 	case p.replays():
 		var times []time.Duration
 		for _, c := range p.Prompts.Conversations {
 			times = append(times, c[0].At)
 		}
-		open.Pacer = load.Replay(times)
+		open.Pacer = executor.Replay(times)
 	case p.Rate == 0:
 		users := ramp(1, float64(max(p.VUs, 1)))
-		return load.Closed{Users: users, Iterations: p.iterations(), TimeMayEndFirst: true}
+		return executor.Closed{Users: users, Iterations: p.iterations(), TimeMayEndFirst: true}
 	case p.Poisson:
-		open.Pacer = load.Poisson(ramp(0, p.Rate), config.Seed)
+		open.Pacer = executor.Poisson(ramp(0, p.Rate), config.Seed)
 	default:
-		open.Pacer = load.Even(ramp(0, p.Rate))
+		open.Pacer = executor.Even(ramp(0, p.Rate))
 	}
 	if p.MaxOpen == 0 && p.Rate > 0 {
 		longest := time.Duration(p.turns()) * (config.Client.Config().Limits.Turn + max(p.Think, p.ThinkMax))
@@ -206,8 +206,8 @@ func countOf(n int64, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// RunPlan plays a plan and judges it.
-func (e *Engine) RunPlan(ctx context.Context, plan Plan) *result.Run {
+// RunPlan plays a plan, and gives what was measured.
+func (e *Engine) RunPlan(ctx context.Context, plan Plan) *record.Facts {
 	e.PlayPlan(ctx, plan)
 	return e.Finish(ctx)
 }
@@ -217,11 +217,11 @@ func (e *Engine) PlayPlan(ctx context.Context, plan Plan) {
 	if plan.Prompts == nil {
 		plan.Prompts = prompts.Builtin(e.config.Seed)
 	}
-	e.With(func(r *result.Run) { r.Settings.Plan = plan.String() })
-	user := &planUser{engine: e, plan: &plan, tags: result.Tags{"scenario": PlanScenario}}
-	_ = e.Run(ctx, load.Scenario{ // only NewUser can fail
+	e.With(func(r *record.Facts) { r.Settings.Plan = plan.String() })
+	user := &planUser{engine: e, plan: &plan, tags: record.Tags{"scenario": PlanScenario}}
+	_ = e.Run(ctx, executor.Scenario{ // only NewUser can fail
 		Name: PlanScenario, Executor: plan.Executor(&e.config),
 		GracefulStop: cmp.Or(plan.GracefulStop, DefaultGracefulStop),
-		NewUser:      func(int) (load.User, error) { return user, nil },
+		NewUser:      func(int) (executor.User, error) { return user, nil },
 	})
 }

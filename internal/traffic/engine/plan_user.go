@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/load"
-	"fptload/internal/result"
+	"fptload/internal/base/clock"
+	"fptload/internal/record"
+	"fptload/internal/traffic/executor"
 	"fptload/internal/wire/contract"
 )
 
@@ -15,10 +16,10 @@ import (
 type planUser struct {
 	engine *Engine
 	plan   *Plan
-	tags   result.Tags
+	tags   record.Tags
 }
 
-func (u *planUser) Iterate(ctx context.Context, it load.Iteration) {
+func (u *planUser) Iterate(ctx context.Context, it executor.Iteration) {
 	p := u.plan
 	random := rand.New(rand.NewPCG(u.engine.config.Seed, uint64(it.Number)))
 	think := func() time.Duration {
@@ -33,12 +34,12 @@ func (u *planUser) Iterate(ctx context.Context, it load.Iteration) {
 	total := p.iterations()
 	hasNext := total == 0 || it.Number+int64(max(p.VUs, 1)) < total
 	if p.Rate == 0 && !p.replays() && hasNext {
-		load.Sleep(it.Stopping, think())
+		clock.Sleep(it.Stopping, think())
 	}
 }
 
 // playConversation reports whether the run goes on.
-func (u *planUser) playConversation(ctx context.Context, it load.Iteration, think func() time.Duration) bool {
+func (u *planUser) playConversation(ctx context.Context, it executor.Iteration, think func() time.Duration) bool {
 	chat := u.engine.Conversation(nil)
 	script := u.plan.Prompts.Pick(it.Number, u.plan.Turns)
 	for i, prompt := range script {
@@ -49,7 +50,7 @@ func (u *planUser) playConversation(ctx context.Context, it load.Iteration, thin
 				pause = max(time.Until(it.Planned.Add(prompt.At-script[0].At)), 0)
 			}
 			planned = time.Now().Add(pause)
-			if !load.Sleep(it.Stopping, pause) {
+			if !clock.Sleep(it.Stopping, pause) {
 				return false
 			}
 		}

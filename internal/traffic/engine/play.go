@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"time"
 
-	"fptload/internal/result"
-	"fptload/internal/target/link"
+	"fptload/internal/record"
+	"fptload/internal/run/verdict"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
@@ -27,55 +27,52 @@ type Turn struct {
 	Options client.Options
 	// Planned is when the turn should start; zero is now.
 	Planned time.Time
-	Tags    result.Tags
+	Tags    record.Tags
 	// Number is the turn's place in its thread, from 1, or 0 if that is not known.
 	Number int
 	// Unmeasured keeps a turn that is meant to be refused out of the result.
 	Unmeasured bool
 	// Command, if set, words the command that repeats the turn, where SendCommand cannot.
 	Command func() string
-	// Linked is set by Play: the turn's calls to the fake model. It stays nil if they cannot be known.
-	Linked *link.Turn
 }
 
 // Play sends a turn and records it. A turn that ctx cancels counts as cut by the run's end.
-func (e *Engine) Play(ctx context.Context, t *Turn) (*contract.Verdict, error) {
-	record, err := e.begin(ctx, t)
+func (e *Engine) Play(ctx context.Context, t *Turn) (*record.Turn, error) {
+	ended, err := e.begin(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	record.Verdict = e.refusal(&t.Request)
-	if record.Verdict != nil {
-		record.Input = t.Client.Redact(t.Request.Input)
-		e.record(record)
-		return record.Verdict, nil
+	ended.Verdict = e.refusal(&t.Request)
+	if ended.Verdict != nil {
+		e.config.Budget.Refund()
+		e.record(t, ended)
+		return ended, nil
 	}
-	played := e.send(ctx, t, record, e.recorder.tapes())
-	if !record.Warmup {
-		record.Recording = e.recorder.consider(played)
+
+	played := e.send(ctx, t, ended, e.recorder.tapes())
+	if !ended.Warmup {
+		ended.Recording = e.recorder.consider(played)
 	}
-	if !t.Unmeasured {
-		e.record(record)
-	}
-	if record.Recording == "" {
+	e.record(t, ended)
+	if ended.Recording == "" {
 		played.Discard()
 	}
-	return record.Verdict, nil
+	return ended, nil
 }
 
-// PlayTaped is Play for a caller that wants the turn's bytes. It must Keep or Discard the result.
-func (e *Engine) PlayTaped(ctx context.Context, t *Turn, tapes *recording.Budget) (*client.Turn, error) {
-	record, err := e.begin(ctx, t)
+// PlayTaped is Play for a caller that also wants the turn's bytes. It must Keep or Discard those.
+func (e *Engine) PlayTaped(ctx context.Context, t *Turn, tapes *recording.Budget) (*record.Turn, *client.Turn, error) {
+	ended, err := e.begin(ctx, t)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	played := e.send(ctx, t, record, tapes)
-	e.record(record)
-	return played, nil
+	played := e.send(ctx, t, ended, tapes)
+	e.record(t, ended)
+	return ended, played, nil
 }
 
 // begin draws a turn from the budget, and starts its record.
-func (e *Engine) begin(ctx context.Context, t *Turn) (*result.Turn, error) {
+func (e *Engine) begin(ctx context.Context, t *Turn) (*record.Turn, error) {
 	t.Client = cmp.Or(t.Client, e.config.Client)
 	if ctx.Err() != nil || !e.Admit(t.Client) {
 		return nil, ErrStopped
@@ -86,16 +83,17 @@ func (e *Engine) begin(ctx context.Context, t *Turn) (*result.Turn, error) {
 	}
 	e.lastStart.Store(time.Now().UnixNano())
 	t.Request.UserID = userIDOf(ctx, t.Request.UserID)
-	record := &result.Turn{
+	ended := &record.Turn{
 		Planned: t.Planned, Tags: e.Tagged(t.Tags), Command: t.Command,
 		Endpoint: t.Client.Target(), Request: &t.Request, Number: t.Number,
+		Input: t.Request.Input, UserID: t.Request.UserID, Attachments: len(t.Request.Attachments),
 		Source: e.config.Prompts.Place(t.Request.Input),
 	}
-	record.Warmup = e.WarmingUp(cmp.Or(t.Planned, time.Now()))
-	if record.Command == nil {
-		record.Command = func() string {
+	ended.Warmup = e.WarmingUp(cmp.Or(t.Planned, time.Now()))
+	if ended.Command == nil {
+		ended.Command = func() string {
 			masked := t.Request
-			masked.Input = record.Input
+			masked.Input = t.Client.Redact(masked.Input) // before a shell's quotes can split a secret
 			return SendCommand(e.repeatFor(t), &masked)
 		}
 	}
@@ -104,32 +102,31 @@ func (e *Engine) begin(ctx context.Context, t *Turn) (*result.Turn, error) {
 			o.TurnStarted()
 		}
 	}
-	return record, nil
+	return ended, nil
 }
 
 // send plays a turn on the wire, and puts its verdict in record.
-func (e *Engine) send(ctx context.Context, t *Turn, record *result.Turn, tapes *recording.Budget) *client.Turn {
+func (e *Engine) send(ctx context.Context, t *Turn, ended *record.Turn, tapes *recording.Budget) *client.Turn {
 	e.notePeak(e.open.Add(1))
 	defer e.open.Add(-1)
 
 	options := t.Options
-	if !record.Warmup && !t.Unmeasured {
-		gaps := &gapBatch{engine: e, tags: record.Tags}
+	if !ended.Warmup && !t.Unmeasured {
+		gaps := &gapBatch{engine: e, tags: ended.Tags}
 		options.OnGap = gaps.add
 		defer gaps.flush()
 	}
 	request, open := e.beginLink(t, &options)
 	pausedBefore := e.pauses.enter()
 	played := t.Client.Record(ctx, request, options, tapes)
-	record.Paused = e.pauses.leave(pausedBefore)
-	excusePause(&played.Verdict, record.Paused)
-	record.Input = t.Client.Redact(t.Request.Input) // by now the masker knows this turn's own secrets
-	record.Verdict = new(contract.Verdict)          // a copy, since a turn that is kept goes on listening
-	*record.Verdict = played.Verdict
-	record.Cut = played.Verdict.Outcome == contract.Cancelled && ctx.Err() != nil
-	e.endLink(ctx, open, t, record)
-	played.Verdict = *record.Verdict
-	e.prove(t, record.Verdict)
+	ended.Paused = e.pauses.leave(pausedBefore)
+	ended.Verdict = new(contract.Verdict) // a copy, since a turn that is kept goes on listening
+	*ended.Verdict = played.Verdict
+	ended.Cut = played.Verdict.Outcome == contract.Cancelled && ctx.Err() != nil
+	e.endLink(ctx, open, ended)
+	excusePause(ended)
+	played.Verdict = *ended.Verdict
+	e.prove(t, ended)
 	return played
 }
 
@@ -145,7 +142,7 @@ func (e *Engine) notePeak(open int64) {
 // gapBatch spares the collector's lock a visit for every read.
 type gapBatch struct {
 	engine *Engine
-	tags   result.Tags
+	tags   record.Tags
 	gaps   [32]time.Duration
 	n      int
 }
@@ -168,10 +165,10 @@ func (e *Engine) Admit(agent budget.Agent) bool {
 	err := e.config.Budget.Take(agent)
 	switch {
 	case errors.Is(err, budget.ErrSpent):
-		e.With(func(r *result.Run) { r.CutAtTurns = e.config.Budget.Limit() })
+		e.With(func(r *record.Facts) { r.CutAtTurns = e.config.Budget.Limit() })
 		e.Stop()
 	case err != nil:
-		e.Abort(result.Check{ID: result.CheckMaxTurns, Detail: err.Error()})
+		e.Abort(record.Check{ID: verdict.CheckMaxTurns, Detail: err.Error()})
 	}
 	return err == nil
 }
@@ -194,19 +191,20 @@ func (e *Engine) refusal(req *contract.Request) *contract.Verdict {
 
 // Validate plays the turn of an operator's check (H3), and reports whether a valid frame came.
 // t gives its tags and command.
-func (e *Engine) Validate(ctx context.Context, t *Turn) (_ *contract.Verdict, valid bool, err error) {
-	record, err := e.begin(ctx, t)
+func (e *Engine) Validate(ctx context.Context, t *Turn) (_ *record.Turn, valid bool, err error) {
+	ended, err := e.begin(ctx, t)
 	if err != nil {
 		return nil, false, err
 	}
 	verdict, valid := t.Client.Validate(ctx)
-	record.Verdict = &verdict
-	e.prove(t, &verdict)
-	if !t.Unmeasured {
-		e.record(record)
-	}
-	return &verdict, valid, nil
+	ended.Verdict = &verdict
+	e.prove(t, ended)
+	e.record(t, ended)
+	return ended, valid, nil
 }
+
+// Refusing reports whether an enforced breaker refuses turns now.
+func (e *Engine) Refusing() bool { return e.refusal(new(contract.Request)) != nil }
 
 // CheckEndpoint is the operator's check (H1 to H3), which is what closes an enforced breaker again.
 func (e *Engine) CheckEndpoint(ctx context.Context) (passed bool) {
@@ -225,7 +223,21 @@ func (e *Engine) CheckEndpoint(ctx context.Context) (passed bool) {
 // refusalsToStop is how many first turns, all refused, show that the URL or the headers are wrong.
 const refusalsToStop = 20
 
-func (e *Engine) record(t *result.Turn) {
+// saveAside writes a turn that is in no statistics to the run folder, where it counts as a warm-up.
+func saveAside(observers []Observer, t record.Turn) {
+	t.Warmup = true
+	for _, o := range observers {
+		if _, saves := o.(Follower); saves {
+			o.TurnEnded(&t)
+		}
+	}
+}
+
+func (e *Engine) record(sent *Turn, t *record.Turn) {
+	if sent.Unmeasured {
+		saveAside(e.config.Observers, *t)
+		return
+	}
 	e.Turn(t)
 	for _, o := range e.config.Observers {
 		o.TurnEnded(t)
@@ -242,8 +254,8 @@ func (e *Engine) record(t *result.Turn) {
 	}
 	e.stopIfExpired()
 	if e.ended == refusalsToStop && e.refusals == refusalsToStop && !e.config.AcceptedBefore {
-		e.StopBecause(result.Check{
-			ID: "refused", Status: result.Fail, Fix: "check --url and the headers (-H)",
+		e.StopBecause(record.Check{
+			ID: "refused", Status: record.Fail, Fix: "check --url and the headers (-H)",
 			Detail: fmt.Sprintf("stopped, because the first %d turns all got 401, 403 or 404", refusalsToStop),
 		})
 	}
@@ -257,7 +269,7 @@ func (e *Engine) stopIfExpired() {
 	if e.refusals < refusalsToStop {
 		return
 	}
-	e.With(func(r *result.Run) {
+	e.With(func(r *record.Facts) {
 		if r.Refused.Turns >= refusalsToStop && time.Since(r.Refused.From) > expiredAfter {
 			e.Stop()
 		}

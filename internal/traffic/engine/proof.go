@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/target/link"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/wire/contract"
@@ -41,7 +41,7 @@ type Proof struct {
 	started, ended, wordless int
 	called                   bool              // whether the fake model got any call
 	last, broke              *contract.Verdict // the last turn, and one that broke the contract
-	undecided                string            // see link.Turn.Undecided
+	undecided                string            // see record.Linked.Undecided
 }
 
 // NewProof starts with nothing proven.
@@ -58,7 +58,7 @@ func (p *Proof) Waive() {
 
 // Hear takes an answer that came after its turn had timed out.
 func (p *Proof) Hear(answer string) {
-	if p != nil && link.HasWords(answer) {
+	if p != nil && record.HasWords(answer) {
 		p.Waive()
 	}
 }
@@ -123,7 +123,7 @@ func (p *Proof) admit(ctx context.Context) bool {
 
 // observe takes a turn that has ended. linked is nil if its calls are not known.
 // called says whether the fake model has had any call so far.
-func (p *Proof) observe(v *contract.Verdict, linked *link.Turn, called bool) {
+func (p *Proof) observe(v *contract.Verdict, linked *record.Linked, called bool) {
 	if p == nil {
 		return
 	}
@@ -149,33 +149,33 @@ func (p *Proof) observe(v *contract.Verdict, linked *link.Turn, called bool) {
 	}
 }
 
-// Report says in a concluded run why its turns were not proven free, if they were not.
-func (p *Proof) Report(run *result.Run) {
+// Report gives the check that says why turns were not proven free, if they were not. Or it warns in facts.
+func (p *Proof) Report(facts *record.Facts) []record.Check {
 	if p == nil {
-		return
+		return nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
-	var check result.Check
+	var check record.Check
 	switch {
 	case p.undecided != "":
-		check = result.Check{ID: CheckModelTool, Detail: "stopped: " + plain.Line(p.undecided)}
+		check = record.Check{ID: CheckModelTool, Detail: "stopped: " + plain.Line(p.undecided)}
 		check.Fix = "give --model-tool NAME for each tool that may really run, and for the one that gives the answer"
 	case p.proven, !p.stopped && p.wordless == 0: // other checks say why no turn was good
-		return
+		return nil
 	case p.allowed && !p.called:
-		run.Warn("turns were not proven free, and went on as paid ones within --max-turns: " + link.NeverCalled)
-		return
+		facts.Warn("turns were not proven free, and went on as paid ones within --max-turns: " + link.NeverCalled)
+		return nil
 	default:
 		check = p.unproven()
 	}
-	run.Stop = &check
-	run.Conclude(append([]result.Check{check}, run.Checks...))
+	facts.Stop = &check
+	return []record.Check{check}
 }
 
 // unproven is the check of an agent whose users never got the fake model's words.
-func (p *Proof) unproven() result.Check {
+func (p *Proof) unproven() record.Check {
 	seen := link.NeverCalled
 	fix := link.NeverCalledFix
 	if p.called {
@@ -187,11 +187,11 @@ func (p *Proof) unproven() result.Check {
 		fix += "; or allow paid turns, as with --max-turns 500"
 	}
 
-	check := result.Check{ID: CheckFirstTurns, Fix: fix}
+	check := record.Check{ID: CheckFirstTurns, Fix: fix}
 	example := "the last one was answered " + plain.Quote(p.last.AnswerExcerpt, 100)
 	switch {
 	case p.broke != nil && !p.allowed:
-		check.Status = result.Fail
+		check.Status = record.Fail
 		example = fmt.Sprintf("one got %s (%s)", p.broke.Reason(), p.broke.Why())
 	case !p.last.Good():
 		example = "the last one ended with " + cmp.Or(p.last.Why(), p.last.Reason())

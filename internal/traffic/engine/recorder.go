@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/recording"
 )
@@ -69,7 +69,7 @@ func (r *recorder) consider(turn *client.Turn) (path string) {
 	return path
 }
 
-func (r *recorder) finish(ctx context.Context, run *result.Run) {
+func (r *recorder) finish(ctx context.Context, run *record.Facts) {
 	defer r.cancel()
 	defer context.AfterFunc(ctx, r.cancel)()
 	r.listening.Wait()

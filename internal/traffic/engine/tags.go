@@ -3,11 +3,11 @@ package engine
 import (
 	"maps"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 )
 
 // Tagged adds the run's tags to those of one sample, which outrank them.
-func (e *Engine) Tagged(own result.Tags) result.Tags {
+func (e *Engine) Tagged(own record.Tags) record.Tags {
 	if len(e.config.Tags) == 0 {
 		return own
 	}
@@ -17,6 +17,6 @@ func (e *Engine) Tagged(own result.Tags) result.Tags {
 }
 
 // Add records a sample of a declared metric, with the run's tags too.
-func (e *Engine) Add(name string, value float64, tags result.Tags) {
+func (e *Engine) Add(name string, value float64, tags record.Tags) {
 	e.Collector.Add(name, value, e.Tagged(tags))
 }

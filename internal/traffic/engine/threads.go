@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"fptload/internal/load"
+	"fptload/internal/traffic/executor"
 	"fptload/internal/traffic/prompts"
 )
 
@@ -49,7 +49,7 @@ func (t *Threads) putBack(th *thread) {
 }
 
 // continueThread plays one turn of the plan's Threads.
-func (u *planUser) continueThread(ctx context.Context, it load.Iteration) {
+func (u *planUser) continueThread(ctx context.Context, it executor.Iteration) {
 	th := u.plan.Threads.take(u.plan)
 	chat := u.engine.Conversation(nil)
 	if th.played == 0 {

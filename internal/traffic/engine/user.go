@@ -4,7 +4,7 @@ import (
 	"context"
 	"strconv"
 
-	"fptload/internal/load"
+	"fptload/internal/traffic/executor"
 	"fptload/internal/wire/client"
 )
 
@@ -21,17 +21,17 @@ type userIDKey struct{}
 // countedUser is a user whose iterations the engine counts.
 type countedUser struct {
 	engine *Engine
-	user   load.User
+	user   executor.User
 	// id is the user's own in a closed model. In an open one each arrival is a new person, counted from id.
 	id      int64
 	arrives bool
 }
 
 // counted wraps the users of the nth scenario.
-func (e *Engine) counted(nth int, scenario load.Scenario) load.Scenario {
+func (e *Engine) counted(nth int, scenario executor.Scenario) executor.Scenario {
 	newUser := scenario.NewUser
-	_, arrives := scenario.Executor.(load.Open)
-	scenario.NewUser = func(number int) (load.User, error) {
+	_, arrives := scenario.Executor.(executor.Open)
+	scenario.NewUser = func(number int) (executor.User, error) {
 		user, err := newUser(number)
 		id := firstUserID + int64(nth)*idsPerScenario
 		if !arrives {
@@ -42,7 +42,7 @@ func (e *Engine) counted(nth int, scenario load.Scenario) load.Scenario {
 	return scenario
 }
 
-func (u countedUser) Iterate(ctx context.Context, it load.Iteration) {
+func (u countedUser) Iterate(ctx context.Context, it executor.Iteration) {
 	if !u.engine.WarmingUp(it.Planned) {
 		u.engine.iterations.Add(1)
 	}

@@ -22,8 +22,8 @@ func TestTheTestsCrowdMakesThePollerTick(t *testing.T) {
 	}
 	polling.Lock()
 	defer polling.Unlock()
-	if polling.current == nil || polling.current.count < crowd {
-		t.Errorf("the poller has under %d sockets", crowd)
+	if polling.current == nil || polling.current.count < batchThreshold {
+		t.Errorf("the poller has under %d sockets", batchThreshold)
 	}
 }
 

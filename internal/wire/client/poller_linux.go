@@ -16,8 +16,8 @@ const (
 	// With crowd sockets or more, the poller looks once a tick, and not at each frame. Waking a thread
 	// costs more than all else that a frame needs, and the frames of one tick share that cost.
 	// Times come from the kernel, so the wait is not in them.
-	crowd = 256
-	tick  = 4 * time.Millisecond
+	batchThreshold = 256
+	tick           = 4 * time.Millisecond
 	// linger is how long the poller outlives its last socket. Making a new one costs as much as a whole turn.
 	linger = 100 * time.Millisecond
 
@@ -30,16 +30,16 @@ const (
 // poller wakes the readers of the sockets that have something to read.
 //
 // The sockets are in an epoll set that Go does not watch, because Go would wake a thread at each
-// frame. Go watches only the bell: a second set that holds the first, and that can be muted.
+// frame. Go watches only wakeupFD: a second set that holds the first, and that can be muted.
 type poller struct {
-	set     int
-	bell    *os.File
-	bellRaw syscall.RawConn
-	stamped int             // from keepStamping
-	ending  *time.Timer     // runs endIfUnused
-	sockets []*polledSocket // by file descriptor
-	count   int
-	events  [256]unix.EpollEvent
+	set       int
+	wakeupFD  *os.File
+	wakeupRaw syscall.RawConn
+	stamped   int             // from keepStamping
+	ending    *time.Timer     // runs endIfUnused
+	sockets   []*polledSocket // by file descriptor
+	count     int
+	events    [256]unix.EpollEvent
 }
 
 // polling holds the poller that all clients share, which exists only while it is needed.
@@ -101,7 +101,7 @@ func (p *poller) endIfUnused() {
 	}
 	polling.Unlock()
 	if unused {
-		_ = p.bell.Close() // it waits for wakeReaders, which needs the lock
+		_ = p.wakeupFD.Close() // it waits for wakeReaders, which needs the lock
 	}
 }
 
@@ -110,17 +110,17 @@ func newPoller() (*poller, error) {
 	if err != nil {
 		return nil, err
 	}
-	bell, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	wakeupFD, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		_ = unix.Close(set)
 		return nil, err
 	}
-	_ = unix.SetNonblock(bell, true) // so that NewFile gives it to Go's poller; checked below
-	p := &poller{set: set, stamped: keepStamping(), bell: os.NewFile(uintptr(bell), "epoll")}
-	p.bellRaw, _ = p.bell.SyscallConn()       // fails only for a nil file
-	err = p.bell.SetReadDeadline(time.Time{}) // fails unless Go's poller has taken it
+	_ = unix.SetNonblock(wakeupFD, true) // so that NewFile gives it to Go's poller; checked below
+	p := &poller{set: set, stamped: keepStamping(), wakeupFD: os.NewFile(uintptr(wakeupFD), "epoll")}
+	p.wakeupRaw, _ = p.wakeupFD.SyscallConn()     // fails only for a nil file
+	err = p.wakeupFD.SetReadDeadline(time.Time{}) // fails unless Go's poller has taken it
 	if err == nil {
-		err = unix.EpollCtl(bell, unix.EPOLL_CTL_ADD, set, &unix.EpollEvent{Events: unix.EPOLLIN})
+		err = unix.EpollCtl(wakeupFD, unix.EPOLL_CTL_ADD, set, &unix.EpollEvent{Events: unix.EPOLLIN})
 	}
 	if err != nil {
 		p.release()
@@ -130,17 +130,17 @@ func newPoller() (*poller, error) {
 }
 
 func (p *poller) release() {
-	_ = p.bell.Close()
+	_ = p.wakeupFD.Close()
 	_ = unix.Close(p.set)
 	_ = unix.Close(p.stamped)
 }
 
-// run ends when the bell is closed.
+// run ends when wakeupFD is closed.
 func (p *poller) run() {
 	defer p.release()
-	crowdIsBusy := func(uintptr) bool { return p.wakeReaders() }
-	// Read calls the function at once, and then each time the bell rings, until it returns true.
-	for p.bellRaw.Read(crowdIsBusy) == nil {
+	batchIsBusy := func(uintptr) bool { return p.wakeReaders() }
+	// Read calls the function at once, and then each time wakeupFD rings, until it returns true.
+	for p.wakeupRaw.Read(batchIsBusy) == nil {
 		p.ringOn(0)
 		for busy := true; busy; {
 			time.Sleep(tick)
@@ -150,20 +150,20 @@ func (p *poller) run() {
 	}
 }
 
-// ringOn sets the events that ring the bell.
+// ringOn sets the events that ring wakeupFD.
 func (p *poller) ringOn(events uint32) {
-	// This fails only once the bell is closed, and run then ends.
-	_ = p.bellRaw.Control(func(bell uintptr) {
-		_ = unix.EpollCtl(int(bell), unix.EPOLL_CTL_MOD, p.set, &unix.EpollEvent{Events: events})
+	// This fails only once wakeupFD is closed, and run then ends.
+	_ = p.wakeupRaw.Control(func(wakeupFD uintptr) {
+		_ = unix.EpollCtl(int(wakeupFD), unix.EPOLL_CTL_MOD, p.set, &unix.EpollEvent{Events: events})
 	})
 }
 
 // wakeReaders wakes each socket that has an event. It reports whether any had one, and there is a crowd.
-func (p *poller) wakeReaders() (crowdIsBusy bool) {
+func (p *poller) wakeReaders() (batchIsBusy bool) {
 	for {
 		events := p.readyEvents()
 		if len(events) == 0 {
-			return crowdIsBusy
+			return batchIsBusy
 		}
 		polling.Lock()
 		for _, event := range events {
@@ -172,10 +172,10 @@ func (p *poller) wakeReaders() (crowdIsBusy bool) {
 				s.notify(event.Events&stopEvents != 0)
 			}
 		}
-		crowdIsBusy = p.count >= crowd
+		batchIsBusy = p.count >= batchThreshold
 		polling.Unlock()
 		if len(events) < len(p.events) {
-			return crowdIsBusy
+			return batchIsBusy
 		}
 	}
 }

@@ -21,6 +21,8 @@ type Active struct {
 	// Turns, if not empty, holds the only turn markers whose calls are hit.
 	Turns []string
 	Hits  int
+	// Temporary is only kept, for whoever lists the faults.
+	Temporary bool
 
 	random   *rand.Rand
 	batch    []bool  // whether each of the next calls is hit

@@ -3,9 +3,9 @@ package experiment
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
-	"fptload/internal/check"
 	"fptload/internal/console/browser"
 	"fptload/internal/console/history"
 	"fptload/internal/target/stack"
@@ -28,20 +28,30 @@ type Console struct {
 // shorter one, live drivers would be declared dead on a busy machine.
 const shortestWindow = 3 * time.Second
 
-// Pause is the name, in Expect.Survives, of a turn that waits for an answer.
-const Pause = "pause"
+// What can survive a fault: a thread's context, a finished run's result, and a turn that waits for an answer.
+const (
+	Context      = "context"
+	FinishedRuns = "finished-runs"
+	Pause        = "pause"
+)
 
 // Speed returns the speed-up that e really runs at, which may be less than the one asked for.
 func (e *Experiment) Speed(asked float64) float64 {
+	if e.Console == nil && e.Restarts() {
+		return 1 // a restart takes its own time
+	}
 	if e.Console == nil {
 		return asked
 	}
 	return max(min(asked, float64(e.Console.Window)/float64(shortestWindow)), 1)
 }
 
+// Restarts reports whether e has a fault on a host.
+func (e *Experiment) Restarts() bool { return slices.ContainsFunc(e.Faults, Fault.OnHosts) }
+
 // NeedsContainers reports whether e uses nginx or host faults, which cannot run in this process.
 func (e *Experiment) NeedsContainers() bool {
-	return e.Console != nil && e.Console.Nginx || slices.ContainsFunc(e.Faults, Fault.OnHosts)
+	return e.Console != nil && e.Console.Nginx || e.Restarts()
 }
 
 // NeedsFake reports whether e uses behaviors or actions that only the fake agent supports.
@@ -88,7 +98,7 @@ func (f *file) console(r *reader) *Console {
 	given := f.Console
 	if r.word("target", f.Target, "agent", "console", "model") != "console" {
 		keys := slices.Concat([]value{given.Window, given.Reaper, given.Buffer, given.Literal, given.Nginx, given.Hold},
-			given.Actions, f.Expect.Held, f.Expect.Broken, f.Expect.Survives)
+			given.Actions, f.Expect.Held, f.Expect.Broken)
 		for _, fault := range f.Faults {
 			keys = append(keys, fault.Between, fault.Within)
 		}
@@ -130,7 +140,10 @@ const needsConsole = `this is for an experiment with "target: console"`
 func (f *file) expectOfConsole(r *reader, expect *Expect) {
 	expect.Held = r.words("held", f.Expect.Held, history.CheckIDs()...)
 	expect.Broken = r.words("broken", f.Expect.Broken, history.CheckIDs()...)
-	expect.Survives = r.words("survives", f.Expect.Survives, check.Context, check.FinishedRuns, Pause)
+	expect.Survives = r.words("survives", f.Expect.Survives, Context, FinishedRuns, Pause)
+	if at := slices.Index(expect.Survives, Pause); at >= 0 && !strings.EqualFold(f.Target.text, "console") {
+		r.fail(f.Expect.Survives[at], needsConsole)
+	}
 	if len(expect.Survives) > 0 && len(f.Faults) == 0 {
 		r.fail(f.Expect.Survives[0], "there is no fault to survive")
 	}

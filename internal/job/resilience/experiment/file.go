@@ -200,7 +200,7 @@ func (f fileFault) read(r *reader, onConsole bool) Fault {
 	}
 	switch {
 	case r.err != nil:
-	case timed.OnHosts() && !onConsole:
+	case timed.OnHosts() && !onConsole && !slices.Equal(timed.Host.Hosts, []string{stack.Agent}):
 		r.fail(f.Inject, timed.Name()+": "+needsConsole)
 	case timed.OnHosts() && f.Between.given():
 		r.fail(f.Between, timed.Name()+` happens to a host, and takes no "between"`)

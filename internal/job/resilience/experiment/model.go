@@ -10,7 +10,7 @@ import (
 
 	"fptload/chaos/fault"
 	"fptload/internal/job"
-	"fptload/internal/target/link"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
@@ -115,7 +115,7 @@ func parseModelFault(text string) (f ModelFault, err error) {
 func (m Model) faster(speed float64, nominal, scaled contract.Limits) *Model {
 	divide := func(d time.Duration) time.Duration { return time.Duration(float64(d) / speed) }
 	m.Speed = speed
-	m.StopGrace = max(divide(link.StopGrace), link.StopGrace/2)
+	m.StopGrace = max(divide(record.StopGrace), record.StopGrace/2)
 	turn := divide(job.AssumedTurn)
 	tests := map[string]time.Duration{
 		Stop:      2 * StopWaves * m.StopGrace,
@@ -193,7 +193,7 @@ func (f *file) modelExperiment(r *reader) Experiment {
 		m.Faults = append(m.Faults, next)
 		unused = append(unused, given.At, given.For, given.TTFBOver)
 	}
-	unused = slices.Concat(unused, f.Breaker.Checks)
+	unused = slices.Concat(unused, f.Breaker.Checks, f.Expect.Survives)
 	if i := slices.IndexFunc(unused, value.given); i >= 0 {
 		r.fail(unused[i], `this key is not for an experiment with "target: model"`)
 	}

@@ -6,43 +6,24 @@ import (
 	"time"
 
 	"fptload/internal/job/resilience/experiment"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
-func pass(check result.Check, format string, args ...any) result.Check {
-	check.Status = result.Pass
-	check.Detail = fmt.Sprintf(format, args...)
-	return check
-}
-
-func fail(check result.Check, format string, args ...any) result.Check {
-	check.Status = result.Fail
-	check.Detail = fmt.Sprintf(format, args...)
-	return check
-}
-
-func unknown(check result.Check, detail, fix string) result.Check {
-	check.Status = result.Unknown
-	check.Detail = detail
-	check.Fix = fix
-	return check
-}
-
 // baseline checks the turns before the first fault. It never fails: an agent that is unhealthy
 // with no fault proves nothing about a fault.
-func (j *judge) baseline() result.Check {
-	check := result.Check{ID: "baseline"}
-	turns := filter(j.untouched, func(t turn) bool { return len(j.Faults) == 0 || t.Time.Before(j.firstFault) })
-	bad := filter(turns, turn.bad)
+func (j *judge) baseline() record.Check {
+	check := record.Check{ID: "baseline"}
+	turns := j.untouched.Where(func(t *record.Turn) bool { return len(j.Faults) == 0 || t.Time.Before(j.firstFault) })
+	bad := turns.Where((*record.Turn).Bad)
 	switch {
 	case len(bad) > 0:
-		detail := fmt.Sprintf("%d of %s went wrong with no fault: %v", len(bad), countTurns(len(turns)), bad[0])
-		return unknown(check, detail, "get `fptload send` to pass first")
+		detail := fmt.Sprintf("%d of %s went wrong with no fault: %v", len(bad), turns.InWords(), bad[0])
+		return check.Unproven(detail, "get `fptload send` to pass first")
 	case len(turns) == 0:
-		return unknown(check, "no turn ran to its end before the first fault", "give a longer baseline")
+		return check.Unproven("no turn ran to its end before the first fault", "give a longer baseline")
 	}
-	return pass(check, "%s before any fault, all good", countTurns(len(turns)))
+	return pass(check, "%s before any fault, all good", turns.InWords())
 }
 
 // label names a fault, with its place in the file if another has its name.
@@ -56,14 +37,14 @@ func (j *judge) label(i int) string {
 	return name
 }
 
-func (j *judge) hitBy(f *Fault) []turn {
-	return filter(j.turns, func(t turn) bool { return slices.Contains(t.hitBy, f) })
+func (j *judge) hitBy(f *Fault) record.Turns {
+	return j.turns.Where(func(t *record.Turn) bool { return slices.Contains(j.hit[t], f) })
 }
 
 // fired checks that fault i hit something.
-func (j *judge) fired(i int) result.Check {
+func (j *judge) fired(i int) record.Check {
 	f := &j.Faults[i]
-	check := result.Check{ID: "fired: " + j.label(i)}
+	check := record.Check{ID: "fired: " + j.label(i)}
 	hit := len(j.hitBy(f))
 	switch {
 	case hit > 0:
@@ -71,12 +52,12 @@ func (j *judge) fired(i int) result.Check {
 	case f.OnHealth() && f.Hits > 0:
 		return pass(check, "%v hit %d of the operator's checks", f.Fault, f.Hits)
 	}
-	return unknown(check, fmt.Sprintf("%v hit nothing", f.Fault),
+	return check.Unproven(fmt.Sprintf("%v hit nothing", f.Fault),
 		"raise its share or its time, or the load; see that the agent's replies have what the fault acts on")
 }
 
 // explains reports whether t ended as f is expected to make it end.
-func (f *Fault) explains(t turn) bool {
+func (f *Fault) explains(t *record.Turn) bool {
 	noFrame := t.Timings.TTFB == 0 && t.Code == contract.TTFBTimeout
 	lateEnough := noFrame || t.Timings.TTFB.Duration() >= f.TTFBOver
 	return f.Expect.Holds(t.Verdict) && lateEnough
@@ -85,37 +66,37 @@ func (f *Fault) explains(t turn) bool {
 // verdict checks the turns that fault i hit. A turn that several faults hit may fail as any of them
 // expects, but this fault's verdict must appear at least once. A good turn is never excused by
 // another, harmless fault: this one should still have broken it.
-func (j *judge) verdict(i int) result.Check {
+func (j *judge) verdict(i int) record.Check {
 	f := &j.Faults[i]
-	check := result.Check{ID: "verdict: " + j.label(i), Headline: true}
+	check := record.Check{ID: "verdict: " + j.label(i), Headline: true}
 	expected := f.Expect.String()
 	if f.TTFBOver > 0 {
 		expected += fmt.Sprint(", with no frame for ", contract.Span(f.TTFBOver))
 	}
 	hit := j.hitBy(f)
-	explained := filter(hit, f.explains)
-	wrong := filter(hit, func(t turn) bool {
-		excuses := func(other *Fault) bool { return other.explains(t) && (other == f || t.bad()) }
-		return !slices.ContainsFunc(t.hitBy, excuses)
+	explained := hit.Where(f.explains)
+	wrong := hit.Where(func(t *record.Turn) bool {
+		excuses := func(other *Fault) bool { return other.explains(t) && (other == f || t.Bad()) }
+		return !slices.ContainsFunc(j.hit[t], excuses)
 	})
 	switch {
 	case len(wrong) > 0:
 		return fail(check, "expected %s, but %d of %s differed: %v",
-			expected, len(wrong), countTurns(len(hit)), wrong[0])
+			expected, len(wrong), hit.InWords(), wrong[0])
 	case len(explained) == 0:
-		return unknown(check, "another fault decided every turn that this one hit", "keep the faults apart in time")
+		return check.Unproven("another fault decided every turn that this one hit", "keep the faults apart in time")
 	}
-	return pass(check, "%s: %s", countTurns(len(explained)), expected)
+	return pass(check, "%s: %s", explained.InWords(), expected)
 }
 
 // inTime checks how soon the turns that fault i broke ended. It counts from the fault, or from
 // the turn's start if that came later.
-func (j *judge) inTime(i int) result.Check {
+func (j *judge) inTime(i int) record.Check {
 	f := &j.Faults[i]
-	check := result.Check{ID: "in time: " + j.label(i)}
-	broken := filter(j.hitBy(f), turn.bad)
+	check := record.Check{ID: "in time: " + j.label(i)}
+	broken := j.hitBy(f).Where((*record.Turn).Bad)
 	if len(broken) == 0 {
-		return unknown(check, "the fault broke no turn", "")
+		return check.Unproven("the fault broke no turn", "")
 	}
 	var longest time.Duration
 	for _, t := range broken {
@@ -124,17 +105,17 @@ func (j *judge) inTime(i int) result.Check {
 		longest = max(longest, min(sinceStart, sinceFault))
 	}
 	check = pass(check, "browsers knew of the end of %s after %v at most, with %v allowed",
-		countTurns(len(broken)), contract.Span(longest), f.Within)
+		broken.InWords(), contract.Span(longest), f.Within)
 	if longest > f.Within {
-		check.Status = result.Fail
+		check.Status = record.Fail
 	}
 	return check
 }
 
 // mayFail reports whether the experiment allows t to go wrong though no fault hit it:
 // the breaker refused it as expected, or it started in the time given for recovery.
-func (j *judge) mayFail(t turn) bool {
-	if t.refused() && j.Expect.Refused != "" {
+func (j *judge) mayFail(t *record.Turn) bool {
+	if refused(t) && j.Expect.Refused != "" {
 		return true
 	}
 	recovering := func(f Fault) bool {
@@ -144,52 +125,52 @@ func (j *judge) mayFail(t turn) bool {
 }
 
 // others checks that the turns which no fault hit stayed good.
-func (j *judge) others() result.Check {
-	check := result.Check{ID: "others"}
-	turns := filter(j.untouched, func(t turn) bool { return !t.Time.Before(j.firstFault) && !j.mayFail(t) })
-	during := filter(turns, func(t turn) bool { return t.Time.Before(j.lastHealing) })
-	bad := filter(turns, turn.bad)
+func (j *judge) others() record.Check {
+	check := record.Check{ID: "others"}
+	turns := j.untouched.Where(func(t *record.Turn) bool { return !t.Time.Before(j.firstFault) && !j.mayFail(t) })
+	during := turns.Where(func(t *record.Turn) bool { return t.Time.Before(j.lastHealing) })
+	bad := turns.Where((*record.Turn).Bad)
 	switch {
 	case len(bad) > 0:
-		return fail(check, "%d of %s that no fault hit went wrong: %v", len(bad), countTurns(len(turns)), bad[0])
+		return fail(check, "%d of %s that no fault hit went wrong: %v", len(bad), turns.InWords(), bad[0])
 	case len(turns) == 0:
-		return unknown(check, "there was no turn outside the faults and the recovery", "give a longer recovery")
+		return check.Unproven("there was no turn outside the faults and the recovery", "give a longer recovery")
 	}
 	return pass(check, "%s that no fault hit stayed good, %d of them before the last healing",
-		countTurns(len(turns)), len(during))
+		turns.InWords(), len(during))
 }
 
 // recovery checks the time from the last healing to the start of the last turn that went wrong.
-func (j *judge) recovery() result.Check {
-	check := result.Check{ID: "recovery"}
-	after := filter(j.untouched, func(t turn) bool { return !t.Time.Before(j.lastHealing) })
+func (j *judge) recovery() record.Check {
+	check := record.Check{ID: "recovery"}
+	after := j.untouched.Where(func(t *record.Turn) bool { return !t.Time.Before(j.lastHealing) })
 	if len(after) == 0 {
-		return unknown(check, "no turn started after the last healing", "give a longer recovery")
+		return check.Unproven("no turn started after the last healing", "give a longer recovery")
 	}
-	bad := filter(after, turn.bad)
+	bad := after.Where((*record.Turn).Bad)
 	if len(bad) == 0 {
-		return pass(check, "at once: %s after the last healing, all good", countTurns(len(after)))
+		return pass(check, "at once: %s after the last healing, all good", after.InWords())
 	}
 	lastBad := bad[len(bad)-1]
 	took := lastBad.Time.Sub(j.lastHealing)
 	allowed := j.Expect.Recovery
 	recovered := after[len(after)-1].Good()
 	summary := fmt.Sprintf("took %v, with %v allowed; %s went wrong meanwhile",
-		contract.Span(took), allowed, countTurns(len(bad)))
+		contract.Span(took), allowed, bad.InWords())
 	switch {
 	case took >= allowed && !recovered:
 		return fail(check, "none: %v after the last healing, %v", contract.Span(took), lastBad)
 	case took >= allowed:
 		return fail(check, "%s; %v", summary, lastBad)
 	case !recovered:
-		return unknown(check, "the load ended before a good turn", "give a longer recovery")
+		return check.Unproven("the load ended before a good turn", "give a longer recovery")
 	}
 	return pass(check, "%s", summary)
 }
 
 // breaker checks that the Console's breaker (H4) tripped or held, as the experiment expects.
-func (j *judge) breaker() result.Check {
-	check := result.Check{ID: "breaker", Rule: "H4", RuleMeaning: breakerRule}
+func (j *judge) breaker() record.Check {
+	check := record.Check{ID: "breaker", Rule: "H4", RuleMeaning: breakerRule}
 	actual := experiment.Holds
 	detail := "holds: never three failures in a row"
 	if j.Breaker.Tripped {
@@ -205,17 +186,17 @@ func (j *judge) breaker() result.Check {
 }
 
 // refusals checks that the tripped breaker refused turns with the expected code.
-func (j *judge) refusals() result.Check {
-	check := result.Check{ID: "refused", Rule: "H4", RuleMeaning: breakerRule, Headline: true}
-	refused := filter(j.turns, turn.refused)
-	wrong := filter(refused, func(t turn) bool { return t.Code != j.Expect.Refused })
+func (j *judge) refusals() record.Check {
+	check := record.Check{ID: "refused", Rule: "H4", RuleMeaning: breakerRule, Headline: true}
+	unsent := j.turns.Where(refused)
+	wrong := unsent.Where(func(t *record.Turn) bool { return t.Code != j.Expect.Refused })
 	switch {
-	case len(refused) == 0:
+	case len(unsent) == 0:
 		return fail(check, "expected %s, but no turn was refused", j.Expect.Refused)
 	case len(wrong) > 0:
 		return fail(check, "expected %s, but %v", j.Expect.Refused, wrong[0])
 	}
-	return pass(check, "%s refused unsent: %s", countTurns(len(refused)), j.Expect.Refused)
+	return pass(check, "%s refused unsent: %s", unsent.InWords(), j.Expect.Refused)
 }
 
 const breakerRule = "after three failures in a row, the Console refuses every turn"

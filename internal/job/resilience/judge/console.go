@@ -7,16 +7,16 @@ import (
 
 	"fptload/internal/console/history"
 	"fptload/internal/job/resilience/experiment"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/target/stack"
 	"fptload/internal/wire/contract"
 )
 
 // This file judges an experiment on a console, from its browsers' history.
 
-// consoleTurn is a turn as browsers saw it. Its RunID is that of its first run, or the turn's id if it had none.
+// consoleTurn is a turn with what browsers saw of it. Its RunID is that of its first run, or the turn's id if it had none.
 type consoleTurn struct {
-	contract.Verdict
+	*record.Turn
 	runs   []string
 	driver string // the one console that ran it, if that is known
 	reads  []read
@@ -30,8 +30,6 @@ type read struct {
 	status   string
 }
 
-func (t *consoleTurn) end() time.Time { return t.Time.Add(t.Timings.Total.Duration()) }
-
 func consoleTurns(h history.History) (turns []*consoleTurn) {
 	at := func(m history.Millis) time.Time { return h.Setup.Began.Add(m.Duration()) }
 	byID := map[string]*consoleTurn{}
@@ -40,13 +38,13 @@ func consoleTurns(h history.History) (turns []*consoleTurn) {
 		last = max(last, op.End)
 	}
 	for _, seen := range h.Turns() {
-		t := &consoleTurn{Verdict: contract.Verdict{
+		t := &consoleTurn{Turn: &record.Turn{Verdict: &contract.Verdict{
 			RunID:   seen.ID,
 			Time:    at(seen.Started),
 			Outcome: contract.Failed,
 			Code:    contract.Code(seen.Code),
 			Cause:   "turn " + seen.ID + " is " + seen.Status,
-		}}
+		}}}
 		ended := cmp.Or(seen.Ended, last)
 		t.Timings.Total = contract.Took((ended - seen.Started).Duration())
 		switch {
@@ -94,7 +92,7 @@ func (f *Fault) turnsHit(turns []*consoleTurn) (runIDs []string) {
 	for _, t := range turns {
 		switch {
 		case !f.mayHaveHit(t):
-		case f.seesRunIDs() || !t.Good() || f.Expect.Holds(&t.Verdict):
+		case f.seesRunIDs() || !t.Good() || f.Expect.Holds(t.Verdict):
 			runIDs = append(runIDs, t.RunID)
 		default:
 			stayedGood = append(stayedGood, t.RunID)
@@ -115,7 +113,7 @@ func (f *Fault) mayHaveHit(t *consoleTurn) bool {
 	if f.Browser && !f.OnConnections() && f.Hits == 0 {
 		return false
 	}
-	if t.Time.After(f.Healed) || t.end().Before(f.Injecting) {
+	if !f.overlaps(t.Turn) {
 		return false
 	}
 	// Consoles come last in a fault's hosts. If the first host is one, the fault is on consoles alone.
@@ -124,7 +122,7 @@ func (f *Fault) mayHaveHit(t *consoleTurn) bool {
 }
 
 // OfConsole judges what the faults in r did to the turns of h. Leave r.Turns empty.
-func OfConsole(r Record, h history.History) []result.Check {
+func OfConsole(r Record, h history.History) []record.Check {
 	turns := consoleTurns(h)
 	r.ThroughConsole = true
 	r.Faults = slices.Clone(r.Faults)
@@ -135,9 +133,9 @@ func OfConsole(r Record, h history.History) []result.Check {
 		acceptOwnCodes(turns, r.Faults)
 	}
 	for _, t := range turns {
-		r.Turns = append(r.Turns, t.Verdict)
+		r.Turns = append(r.Turns, t.Turn)
 		if t.Code == contract.EndpointUnavailable && (!r.Breaker.Tripped || t.Time.Before(r.Breaker.At)) {
-			r.Breaker = result.Breaker{Tripped: true, At: t.Time}
+			r.Breaker = record.Breaker{Tripped: true, At: t.Time}
 		}
 	}
 	checks := Checks(r)
@@ -148,12 +146,12 @@ func OfConsole(r Record, h history.History) []result.Check {
 }
 
 // pausesSurvived looks at the turns that waited for an answer from before the first fault until after the last.
-func pausesSurvived(faults []Fault, turns []*consoleTurn) result.Check {
+func pausesSurvived(faults []Fault, turns []*consoleTurn) record.Check {
 	began := slices.MinFunc(faults, func(a, b Fault) int { return a.Injecting.Compare(b.Injecting) }).Injecting
 	ended := slices.MaxFunc(faults, func(a, b Fault) int { return a.Healing.Compare(b.Healing) }).Healing
 	pausedBefore := func(r read) bool { return r.status == history.Awaiting && r.to.Before(began) }
 	pausedAfter := func(r read) bool { return r.status == history.Awaiting && r.from.After(ended) }
-	check := result.Check{ID: "survives: " + experiment.Pause, Rule: "T13"}
+	check := record.Check{ID: "survives: " + experiment.Pause, Rule: "T13"}
 	check.RuleMeaning = "a paused turn goes on when it is answered"
 	survived := 0
 	for _, t := range turns {
@@ -162,15 +160,14 @@ func pausesSurvived(faults []Fault, turns []*consoleTurn) result.Check {
 		}
 		stillPaused := slices.ContainsFunc(t.reads, pausedAfter)
 		if !t.Good() && (stillPaused || len(t.runs) == 1) {
-			return fail(check, "a turn that was paused before the fault did not go on after it: %v",
-				turn{Verdict: &t.Verdict})
+			return fail(check, "a turn that was paused before the fault did not go on after it: %v", t)
 		}
 		if stillPaused {
 			survived++
 		}
 	}
 	if survived == 0 {
-		return unknown(check, "no turn stayed paused from before the faults until after them",
+		return check.Unproven("no turn stayed paused from before the faults until after them",
 			`give the action hold, and a longer "hold"`)
 	}
 	return pass(check, "%s paused before the fault, answered after it, and finished", countTurns(survived))
@@ -178,20 +175,20 @@ func pausesSurvived(faults []Fault, turns []*consoleTurn) result.Check {
 
 // Guarantees adapts the checks of a history to what an experiment expects. It leaves out a check
 // that is unknown or skipped, or one of timing, unless the experiment names it.
-func Guarantees(expect experiment.Expect, all []result.Check) (checks []result.Check) {
+func Guarantees(expect experiment.Expect, all []record.Check) (checks []record.Check) {
 	for i, c := range all {
 		shouldBreak := slices.Contains(expect.Broken, c.ID)
 		// The first check, that every turn was read back, is always required.
 		required := i == 0 || shouldBreak || slices.Contains(expect.Held, c.ID)
 		switch {
-		case shouldBreak && c.Status == result.Fail:
+		case shouldBreak && c.Status == record.Fail:
 			c = pass(c, "as expected, %s", c.Detail)
 			c.Headline = true
-		case shouldBreak && c.Status == result.Pass:
+		case shouldBreak && c.Status == record.Pass:
 			c = fail(c, "expected it to break, but it %s", c.Detail)
 		case !required && (c.ID == history.CheckLive || c.ID == history.CheckLag):
 			continue
-		case !required && (c.Status == result.Unknown || c.Status == result.Skipped):
+		case !required && (c.Status == record.Unknown || c.Status == record.Skipped):
 			continue
 		}
 		checks = append(checks, c)

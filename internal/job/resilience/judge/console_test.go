@@ -8,7 +8,7 @@ import (
 
 	"fptload/internal/console/history"
 	"fptload/internal/job/resilience/experiment"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/target/stack"
 )
 
@@ -57,9 +57,9 @@ func TestAKilledConsoleIsJudgedByItsOwnTurns(t *testing.T) {
 }
 
 func TestAGuaranteeThatWasAskedForMustBeExercised(t *testing.T) {
-	all := []result.Check{
-		{ID: "read", Status: result.Pass}, {ID: "asked"}, {ID: "idle"}, {ID: "breaks", Status: result.Fail},
-		{ID: "should-break", Status: result.Pass}, {ID: "surprise", Status: result.Fail},
+	all := []record.Check{
+		{ID: "read", Status: record.Pass}, {ID: "asked"}, {ID: "idle"}, {ID: "breaks", Status: record.Fail},
+		{ID: "should-break", Status: record.Pass}, {ID: "surprise", Status: record.Fail},
 	}
 	expect := experiment.Expect{Held: []string{"asked"}, Broken: []string{"breaks", "should-break"}}
 	got := notPassed(Guarantees(expect, all))

@@ -7,18 +7,17 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/base/plain"
 	"fptload/internal/job/resilience/experiment"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
 // Record is what happened in an experiment.
 type Record struct {
 	Expect  experiment.Expect
-	Turns   []contract.Verdict
+	Turns   record.Turns
 	Faults  []Fault // those that were injected
-	Breaker result.Breaker
+	Breaker record.Breaker
 	// ThroughConsole says that the turns are a console's, and RunIDs already name all that a fault hit.
 	ThroughConsole bool
 	// OwnRoutes says that the console has error codes of its own, and a breaker that we cannot see.
@@ -34,32 +33,27 @@ type Fault struct {
 	RunIDs                               []string
 }
 
-// turn is a verdict with its part in the experiment.
-type turn struct {
-	*contract.Verdict
-	hitBy []*Fault
-}
-
 type judge struct {
 	Record
-	turns       []turn // in order of their start
-	untouched   []turn // those that no fault hit
+	turns       record.Turns // in order of their start
+	untouched   record.Turns // those that no fault hit
+	hit         map[*record.Turn][]*Fault
 	firstFault  time.Time
 	lastHealing time.Time
 }
 
 // Checks judges a record. With an unhealthy baseline, there is nothing more to say.
-func Checks(r Record) []result.Check {
+func Checks(r Record) []record.Check {
 	j := newJudge(r)
-	checks := []result.Check{j.baseline()}
-	if checks[0].Status != result.Pass {
+	checks := []record.Check{j.baseline()}
+	if checks[0].Status != record.Pass {
 		return checks
 	}
 	allFired := len(j.Faults) > 0
 	for i := range j.Faults {
 		fired := j.fired(i)
 		checks = append(checks, fired)
-		if fired.Status != result.Pass {
+		if fired.Status != record.Pass {
 			allFired = false
 		} else if !j.Faults[i].OnHealth() {
 			checks = append(checks, j.verdict(i))
@@ -70,11 +64,11 @@ func Checks(r Record) []result.Check {
 	}
 	checks = append(checks, j.others())
 	if !allFired {
-		return append(checks, result.Check{ID: "recovery", Detail: "not judged, since not every fault fired"})
+		return append(checks, record.Check{ID: "recovery", Detail: "not judged, since not every fault fired"})
 	}
 	breaker := j.breaker()
 	if j.OwnRoutes {
-		breaker = result.Check{ID: breaker.ID, Status: result.Skipped, Detail: "an adapter cannot show a breaker"}
+		breaker = record.Check{ID: breaker.ID, Status: record.Skipped, Detail: "an adapter cannot show a breaker"}
 	}
 	checks = append(checks, j.recovery(), breaker)
 	if j.Expect.Refused != "" {
@@ -84,7 +78,7 @@ func Checks(r Record) []result.Check {
 }
 
 func newJudge(r Record) *judge {
-	j := &judge{Record: r}
+	j := &judge{Record: r, turns: r.Turns.Counted(), hit: map[*record.Turn][]*Fault{}}
 	hitBy := map[string][]*Fault{}
 	for i := range r.Faults {
 		f := &r.Faults[i]
@@ -98,34 +92,29 @@ func newJudge(r Record) *judge {
 			j.lastHealing = f.Healed
 		}
 	}
-	for i := range r.Turns {
-		if v := &r.Turns[i]; v.Counts() {
-			j.turns = append(j.turns, turn{v, hitBy[v.RunID]})
-		}
-	}
-	slices.SortFunc(j.turns, func(a, b turn) int { return a.Time.Compare(b.Time) })
-	for i := range j.turns {
-		t := &j.turns[i]
+	slices.SortFunc(j.turns, func(a, b *record.Turn) int { return a.Time.Compare(b.Time) })
+	for _, t := range j.turns {
+		j.hit[t] = slices.Concat(hitBy[t.RunID], j.hostFaultsOn(t))
 		ambiguous := j.addConnectionFaults(t)
-		if !ambiguous && len(t.hitBy) == 0 {
-			j.untouched = append(j.untouched, *t)
+		if !ambiguous && len(j.hit[t]) == 0 {
+			j.untouched = append(j.untouched, t)
 		}
 	}
 	return j
 }
 
-// addConnectionFaults adds to t.hitBy the faults that act on new connections. Those never see a
+// addConnectionFaults adds to j.hit the faults that act on new connections. Those never see a
 // runId, so time decides. A turn is ambiguous if it got no reply while such a fault was being
 // injected or healed: it may have been hit in any way, and proves nothing.
-func (j *judge) addConnectionFaults(t *turn) (ambiguous bool) {
+func (j *judge) addConnectionFaults(t *record.Turn) (ambiguous bool) {
 	end := t.Time.Add(t.Timings.Total.Duration())
 	connected := end.Add(-t.Timings.Stream.Duration())
 	for i := range j.Faults {
 		f := &j.Faults[i]
 		switch {
-		case !f.OnConnections() || j.ThroughConsole || t.refused():
+		case !f.OnConnections() || j.ThroughConsole || refused(t):
 		case !t.Time.Before(f.Injected) && !connected.After(f.Healing):
-			t.hitBy = append(t.hitBy, f)
+			j.hit[t] = append(j.hit[t], f)
 		case t.Status == 0 && !t.Time.After(f.Healed) && !end.Before(f.Injecting):
 			ambiguous = true
 		}
@@ -133,21 +122,26 @@ func (j *judge) addConnectionFaults(t *turn) (ambiguous bool) {
 	return ambiguous
 }
 
-// refused is true of a turn that an enforced breaker did not let through (H4).
-func (t turn) refused() bool {
-	return t.Code == contract.EndpointUnavailable || t.Code == contract.ProtocolMismatch
+// hostFaultsOn lists the faults on the agent's host that hit t. They see no runId, so a turn that was open
+// during one counts as hit if it went wrong, or if good is what the fault expects.
+func (j *judge) hostFaultsOn(t *record.Turn) (hit []*Fault) {
+	for i := range j.Faults {
+		f := &j.Faults[i]
+		if f.OnHosts() && !j.ThroughConsole && f.overlaps(t) && (t.Bad() || f.Expect.Holds(t.Verdict)) {
+			hit = append(hit, f)
+		}
+	}
+	return hit
 }
 
-func (t turn) bad() bool { return !t.Good() }
+// overlaps reports whether the turn was open at some time while the fault was active.
+func (f *Fault) overlaps(t *record.Turn) bool {
+	return !t.Time.After(f.Healed) && !t.End().Before(f.Injecting)
+}
 
-func (t turn) String() string {
-	if t.Good() && t.Timings.TTFB == 0 {
-		return fmt.Sprintf("run %s was good", t.RunID)
-	}
-	if t.Good() {
-		return fmt.Sprintf("run %s was good, with its first frame after %v", t.RunID, t.Timings.TTFB)
-	}
-	return fmt.Sprintf("run %s got %s (%s)", t.RunID, t.Reason(), plain.Excerpt(t.Why(), 200))
+// refused is true of a turn that an enforced breaker did not let through (H4).
+func refused(t *record.Turn) bool {
+	return t.Code == contract.EndpointUnavailable || t.Code == contract.ProtocolMismatch
 }
 
 func filter[T any](all []T, keep func(T) bool) []T {
@@ -159,4 +153,12 @@ func countTurns(n int) string {
 		return "1 turn"
 	}
 	return fmt.Sprint(n, " turns")
+}
+
+func pass(check record.Check, format string, args ...any) record.Check {
+	return check.Passed(fmt.Sprintf(format, args...))
+}
+
+func fail(check record.Check, format string, args ...any) record.Check {
+	return check.Failed(fmt.Sprintf(format, args...))
 }

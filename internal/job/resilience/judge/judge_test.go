@@ -8,14 +8,14 @@ import (
 	"unicode"
 
 	"fptload/internal/job/resilience/experiment"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
-// record builds a Record from a story. Each letter is a turn, one a second. Faults last from "[" to "]".
+// aRecord builds a Record from a story. Each letter is a turn, one a second. Faults last from "[" to "]".
 // g is good, f a 503, c a refused connection, r refused by the breaker, e our own error.
 // A capital was hit by the first fault, and a "+" before it means by the second too.
-func record(t *testing.T, file, story string) Record {
+func aRecord(t *testing.T, file, story string) Record {
 	e, err := experiment.Parse("x", file)
 	if err != nil {
 		t.Fatal(err)
@@ -61,7 +61,7 @@ func record(t *testing.T, file, story string) Record {
 				}
 			}
 			breaker.Turn(&v)
-			r.Turns = append(r.Turns, v)
+			r.Turns = append(r.Turns, &record.Turn{Verdict: &v})
 			r.Breaker.Tripped = breaker.Tripped
 			now = now.Add(time.Second)
 			both = false
@@ -70,10 +70,10 @@ func record(t *testing.T, file, story string) Record {
 	return r
 }
 
-func notPassed(checks []result.Check) string {
+func notPassed(checks []record.Check) string {
 	var list []string
 	for _, c := range checks {
-		if c.Status != result.Pass {
+		if c.Status != record.Pass {
 			list = append(list, c.ID+" "+c.Status.String())
 		}
 	}
@@ -112,7 +112,7 @@ func TestChecks(t *testing.T) {
 		{enforce, "gg[FgF]gggg", "refused fail"},
 		{status, "gg[FFFrr]gg", "others fail"},
 	} {
-		checks := Checks(record(t, c.file, c.story))
+		checks := Checks(aRecord(t, c.file, c.story))
 		if notPassed(checks) != c.want {
 			t.Errorf("%s with %q:\nwant %q, got %+v", c.story, c.file, c.want, checks)
 		}
@@ -120,7 +120,7 @@ func TestChecks(t *testing.T) {
 }
 
 func TestATurnWithNoReplyWhileAFaultIsInjectedProvesNothing(t *testing.T) {
-	r := record(t, "faults: [{inject: refuse, expect: EGRESS_REFUSED}]", "gf[cc]gg")
+	r := aRecord(t, "faults: [{inject: refuse, expect: EGRESS_REFUSED}]", "gf[cc]gg")
 	r.Turns[1].Code = contract.StreamTruncated
 	r.Turns[1].Status = 0
 	r.Turns[1].Timings.Total = contract.Span(time.Second)

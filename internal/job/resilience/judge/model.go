@@ -11,26 +11,16 @@ import (
 	"fptload/fakes/model"
 	"fptload/internal/base/plain"
 	"fptload/internal/job/resilience/experiment"
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/target/link"
 	"fptload/internal/wire/contract"
 )
-
-// ModelTurn is a turn as both sides saw it: the Console and the model.
-type ModelTurn struct {
-	*contract.Verdict
-	*link.Turn
-}
-
-func (t ModelTurn) String() string { return turn{Verdict: t.Verdict}.String() }
-
-func (t ModelTurn) end() time.Time { return t.Time.Add(t.Timings.Total.Duration()) }
 
 // Model judges the steps of an experiment behind the agent, one at a time.
 type Model struct {
 	*experiment.Model
 	// Baseline holds the turns that were sent with no fault.
-	Baseline []ModelTurn
+	Baseline record.Turns
 	// All holds every call since the start of the experiment, linked or not.
 	All []model.Call
 	// Upstream says that a real model answered, so that no answer has markers.
@@ -40,32 +30,32 @@ type Model struct {
 func countCalls(n int) string { return english.Plural(n, "model call", "") }
 
 // CheckBaseline never fails: an agent that is unhealthy, or that uses another model, proves nothing here.
-func (m *Model) CheckBaseline() result.Check {
-	check := result.Check{ID: "baseline"}
-	bad := filter(m.Baseline, func(t ModelTurn) bool { return !t.Good() })
-	asked := filter(m.Baseline, ModelTurn.Asked)
-	anyAsked := slices.ContainsFunc(m.All, func(c model.Call) bool { return (&link.Call{Call: c}).Answers() })
+func (m *Model) CheckBaseline() record.Check {
+	check := record.Check{ID: "baseline"}
+	bad := m.Baseline.Where(func(t *record.Turn) bool { return !t.Good() })
+	asked := m.Baseline.Where((*record.Turn).Asked)
+	anyAsked := slices.ContainsFunc(m.All, func(c model.Call) bool { return (&record.Call{Call: c}).Answers() })
 	switch {
 	case len(m.Baseline) == 0:
-		return unknown(check, "no turn was sent", "")
+		return check.Unproven("no turn was sent", "")
 	case !anyAsked && len(bad) > 0:
-		return unknown(check, fmt.Sprintf("%s, and %v", link.NeverCalled, bad[0]), link.NeverCalledFix)
+		return check.Unproven(fmt.Sprintf("%s, and %v", link.NeverCalled, bad[0]), link.NeverCalledFix)
 	case !anyAsked:
-		return unknown(check, link.NeverCalled+" for an answer; is its base URL set?", link.NeverCalledFix)
+		return check.Unproven(link.NeverCalled+" for an answer; is its base URL set?", link.NeverCalledFix)
 	case len(bad) > 0:
-		return unknown(check, fmt.Sprintf("with no fault, %v", bad[0]), "get `fptload send` to pass first")
+		return check.Unproven(fmt.Sprintf("with no fault, %v", bad[0]), "get `fptload send` to pass first")
 	case len(asked) == 0:
-		return unknown(check, "no model call could be linked to its turn: none held the marker that ends the input",
+		return check.Unproven("no model call could be linked to its turn: none held the marker that ends the input",
 			"let the user's whole input reach the model")
 	}
 	return pass(check, "%s with no fault, all good, with at most %s each",
-		countTurns(len(m.Baseline)), countCalls(m.usualCalls()))
+		m.Baseline.InWords(), countCalls(m.usualCalls()))
 }
 
 // usualCalls is the most calls that a turn made with no fault.
 func (m *Model) usualCalls() (most int) {
 	for _, t := range m.Baseline {
-		most = max(most, len(t.Calls))
+		most = max(most, len(t.Model.Calls))
 	}
 	return most
 }
@@ -75,10 +65,10 @@ func (m *Model) usualCalls() (most int) {
 func (m *Model) hidesWords() bool {
 	marked := false
 	for _, t := range m.Baseline {
-		if len(t.Heard) > 0 {
+		if len(t.Model.Heard) > 0 {
 			return false
 		}
-		marked = marked || slices.ContainsFunc(t.Calls, func(c link.Call) bool { return c.Marker != "" })
+		marked = marked || slices.ContainsFunc(t.Model.Calls, func(c record.Call) bool { return c.Marker != "" })
 	}
 	return marked
 }
@@ -99,16 +89,16 @@ const (
 
 // backing judges by the last call whose words reached the user. If none did, as when an agent
 // answers from a tool call or from JSON, it judges by the last call that the turn made.
-func (m *Model) backing(t ModelTurn) backing {
-	heard := filter(m.All, func(c model.Call) bool { return t.WordsOf(c) != link.NoWords })
+func (m *Model) backing(t *record.Turn) backing {
+	heard := filter(m.All, func(c model.Call) bool { return t.Model.WordsOf(c) != record.NoWords })
 	if len(heard) > 0 {
 		last := slices.MaxFunc(heard, func(a, b model.Call) int { return a.StartedAt.Compare(b.StartedAt) })
-		if complete(last) || t.WordsOf(last) == link.AllWords {
+		if complete(last) || t.Model.WordsOf(last) == record.AllWords {
 			return wholeAnswer
 		}
 		return halfAnswer
 	}
-	for _, c := range slices.Backward(t.Calls) {
+	for _, c := range slices.Backward(t.Model.Calls) {
 		// The model's log may still show a call as open that the agent has just read to its end.
 		pending := c.End == model.Open && c.Fault == ""
 		switch {
@@ -123,13 +113,13 @@ func (m *Model) backing(t ModelTurn) backing {
 }
 
 // Answered reports whether the turn was good, with the model's help.
-func (m *Model) Answered(t ModelTurn) bool { return t.Good() && m.backing(t) == wholeAnswer }
+func (m *Model) Answered(t *record.Turn) bool { return t.Good() && m.backing(t) == wholeAnswer }
 
 // Recovery judges the turns that were sent one after another since healed, until one was answered.
-func (m *Model) Recovery(after string, healed time.Time, tries []ModelTurn) result.Check {
-	check := result.Check{ID: "recovery: " + after}
+func (m *Model) Recovery(after string, healed time.Time, tries record.Turns) record.Check {
+	check := record.Check{ID: "recovery: " + after}
 	if len(tries) == 0 {
-		return unknown(check, "no turn was sent", "")
+		return check.Unproven("no turn was sent", "")
 	}
 	last := tries[len(tries)-1]
 	waited := contract.Span(last.Time.Sub(healed))
@@ -144,12 +134,12 @@ func (m *Model) Recovery(after string, healed time.Time, tries []ModelTurn) resu
 }
 
 // describeCalls says what the model did for a turn.
-func describeCalls(t ModelTurn) string {
-	if len(t.Calls) == 0 {
+func describeCalls(t *record.Turn) string {
+	if len(t.Model.Calls) == 0 {
 		return "it made no model call"
 	}
-	c := t.Calls[len(t.Calls)-1]
-	took := contract.Span(c.EndOr(t.end()).Sub(c.StartedAt))
+	c := t.Model.Calls[len(t.Model.Calls)-1]
+	took := contract.Span(c.EndOr(t.End()).Sub(c.StartedAt))
 	var what string
 	switch {
 	case c.Status >= http.StatusBadRequest:
@@ -165,10 +155,10 @@ func describeCalls(t ModelTurn) string {
 	default:
 		what = fmt.Sprint("took ", took)
 	}
-	if len(t.Calls) == 1 {
+	if len(t.Model.Calls) == 1 {
 		return "its model call " + what
 	}
-	return fmt.Sprintf("the last of its %s %s", countCalls(len(t.Calls)), what)
+	return fmt.Sprintf("the last of its %s %s", countCalls(len(t.Model.Calls)), what)
 }
 
 func quote(answer string) string { return plain.Quote(answer, 80) }

@@ -10,8 +10,9 @@ import (
 
 	"fptload/fakes/model"
 	"fptload/internal/job/resilience/experiment"
-	"fptload/internal/result"
-	"fptload/internal/target/link"
+	"fptload/internal/record"
+	"fptload/internal/run/result"
+	"fptload/internal/run/verdict"
 	"fptload/internal/wire/contract"
 )
 
@@ -56,35 +57,36 @@ func refusedCall(status, at int, request string) model.Call {
 }
 
 // modelTurn lasts a second, and its answer holds the words in heard.
-func modelTurn(outcome contract.Outcome, heard string, calls ...model.Call) ModelTurn {
-	t := ModelTurn{
+func modelTurn(outcome contract.Outcome, heard string, calls ...model.Call) *record.Turn {
+	t := &record.Turn{
 		Verdict: &contract.Verdict{Outcome: outcome, RunID: "R", ThreadID: "T", Time: ms(0), Answer: heard},
-		Turn:    &link.Turn{Heard: strings.Fields(heard)},
+		Model:   &record.Linked{Heard: strings.Fields(heard)},
 	}
 	t.Timings.Total = contract.Span(time.Second)
 	for _, c := range calls {
-		t.Calls = append(t.Calls, link.Call{Call: c, Words: t.WordsOf(c)})
+		t.Model.Calls = append(t.Model.Calls, record.Call{Call: c, Words: t.Model.WordsOf(c)})
 	}
 	return t
 }
 
-func modelJudge(turns ...ModelTurn) *Model {
+func modelJudge(turns ...*record.Turn) *Model {
 	m := &Model{
 		Model:    &experiment.Model{Speed: 1, StopGrace: 3 * time.Second, Fallback: regexp.MustCompile("^busy$")},
-		Baseline: []ModelTurn{modelTurn(contract.Success, "b b-end", toolCall(0, 1), textCall("b", 2, 3))},
+		Baseline: []*record.Turn{modelTurn(contract.Success, "b b-end", toolCall(0, 1), textCall("b", 2, 3))},
 	}
 	for _, t := range turns {
-		for _, c := range t.Calls {
+		for _, c := range t.Model.Calls {
 			m.All = append(m.All, c.Call)
 		}
 	}
 	return m
 }
 
-func wantChecks(t *testing.T, name string, want string, checks ...result.Check) {
+func wantChecks(t *testing.T, name string, want string, checks ...record.Check) {
 	t.Helper()
-	run := result.NewRun("", "")
-	run.Conclude(checks)
+	run := result.New("", "")
+	run.Own = checks
+	verdict.Decide(run)
 	why, _ := run.Decisive()
 	if got := fmt.Sprint(why.Status, ": ", why.Detail); !regexp.MustCompile("^" + want).MatchString(got) {
 		t.Errorf("%s: got %q, want %q", name, got, want)
@@ -98,7 +100,7 @@ func TestFaultsOfTheModel(t *testing.T) {
 	timedOut.Code = contract.TurnTimeout
 	expect, _ := experiment.ParseVerdicts("good or agent_error")
 	for name, c := range map[string]struct {
-		turn ModelTurn
+		turn *record.Turn
 		want string
 	}{
 		"gives up":            {modelTurn(runError, "", refusedCall(500, 0, "x")), "pass"},
@@ -119,16 +121,16 @@ func TestFaultsOfTheModel(t *testing.T) {
 		"is never hit":   {modelTurn(success, "", toolCall(0, 5)), "unknown.*hit no call"},
 	} {
 		f := experiment.ModelFault{Name: "error", Expect: expect}
-		wantChecks(t, name, c.want, modelJudge(c.turn).Fault(f, faultID, []ModelTurn{c.turn})...)
+		wantChecks(t, name, c.want, modelJudge(c.turn).Fault(f, faultID, []*record.Turn{c.turn})...)
 	}
 }
 
 func TestAnAgentThatNeverShowsTheModelsWordsIsNotBlamed(t *testing.T) {
 	turn := modelTurn(contract.Success, "other words", refusedCall(500, 0, "x"))
 	m := modelJudge(turn)
-	m.Baseline[0].Heard = nil
+	m.Baseline[0].Model.Heard = nil
 	good, _ := experiment.ParseVerdicts("good")
-	wantChecks(t, "", "unknown", m.Fault(experiment.ModelFault{Expect: good}, faultID, []ModelTurn{turn})...)
+	wantChecks(t, "", "unknown", m.Fault(experiment.ModelFault{Expect: good}, faultID, []*record.Turn{turn})...)
 }
 
 func TestASlowModelMustBeWaitedFor(t *testing.T) {
@@ -136,7 +138,7 @@ func TestASlowModelMustBeWaitedFor(t *testing.T) {
 	f := experiment.ModelFault{Name: experiment.Slow, Time: 12 * time.Second, Patience: 12 * time.Second, Expect: good}
 	for waited, want := range map[int]string{5000: "fail.*closed by the agent after 5s", 12_000: "pass"} {
 		turn := modelTurn(contract.AgentError, "", faulted(textCall("a", 0, waited), f.Name, model.HungUp, 0))
-		wantChecks(t, fmt.Sprint(waited), want, modelJudge(turn).Fault(f, faultID, []ModelTurn{turn})...)
+		wantChecks(t, fmt.Sprint(waited), want, modelJudge(turn).Fault(f, faultID, []*record.Turn{turn})...)
 	}
 }
 
@@ -163,7 +165,7 @@ func TestRetryAfter(t *testing.T) {
 		"Gemini with no backoff":  {calls("gemini", "aaa", 0, 2, 4), "fail"},
 	} {
 		turn := modelTurn(contract.AgentError, "", c.calls...)
-		wantChecks(t, name, c.want, modelJudge(turn).Fault(f, faultID, []ModelTurn{turn})...)
+		wantChecks(t, name, c.want, modelJudge(turn).Fault(f, faultID, []*record.Turn{turn})...)
 	}
 }
 
@@ -178,29 +180,31 @@ func TestStop(t *testing.T) {
 		"never reached a call": {nil, "unknown"},
 	} {
 		stopped := modelTurn(contract.Cancelled, "", c.calls...)
-		wave := Wave{NeedsCall: true, Seen: ms(20_000), Turns: []ModelTurn{stopped}}
-		wantChecks(t, name, c.want, modelJudge().Stop(wave))
+		wave := Wave{NeedsCall: true, Seen: ms(20_000), Turns: []*record.Turn{stopped}}
+		wantChecks(t, name, c.want, Stop(wave, record.StopGrace))
 	}
 	for after, want := range map[int]string{20: "pass", 17: "pass", 10: "fail.*20 model calls .* 10 after"} {
 		wantChecks(t, "capacity", want, Capacity([]Wave{{PeakOpen: 20}, {PeakOpen: after}}))
 	}
 }
 
-func TestAFewTurnsThatMissTheirStopAreAWarning(t *testing.T) {
+func TestEveryStoppedTurnMustEnd(t *testing.T) {
 	for name, c := range map[string]struct {
 		late, closed, queued int
-		want                 result.Status
+		want                 record.Status
 	}{
-		"a race":                    {1, 19, 20, result.Pass},
-		"one worker of four":        {10, 30, 0, result.Fail},
-		"every call of a few slots": {4, 0, 36, result.Fail},
+		"all end":                   {0, 20, 20, record.Pass},
+		"one in five":               {8, 32, 0, record.Fail},
+		"one of many":               {1, 19, 20, record.Fail},
+		"one worker of four":        {10, 30, 0, record.Fail},
+		"every call of a few slots": {4, 0, 36, record.Fail},
 	} {
 		turns := slices.Concat(
-			slices.Repeat([]ModelTurn{modelTurn(contract.Cancelled, "", textCall("a", 10, 9000))}, c.late),
-			slices.Repeat([]ModelTurn{modelTurn(contract.Cancelled, "", textCall("a", 10, 1010))}, c.closed),
-			slices.Repeat([]ModelTurn{modelTurn(contract.Cancelled, "")}, c.queued))
-		got := modelJudge().Stop(Wave{Seen: ms(20_000), Turns: turns})
-		if got.Status != c.want || got.Warning != (c.want == result.Pass) {
+			slices.Repeat([]*record.Turn{modelTurn(contract.Cancelled, "", textCall("a", 10, 9000))}, c.late),
+			slices.Repeat([]*record.Turn{modelTurn(contract.Cancelled, "", textCall("a", 10, 1010))}, c.closed),
+			slices.Repeat([]*record.Turn{modelTurn(contract.Cancelled, "")}, c.queued))
+		got := Stop(Wave{Seen: ms(20_000), Turns: turns}, record.StopGrace)
+		if got.Status != c.want {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}
@@ -227,27 +231,28 @@ func TestRepeatRun(t *testing.T) {
 }
 
 func TestIsolation(t *testing.T) {
-	user := func(name, heard, api string, sent ...string) ModelTurn {
+	user := func(name, heard, api string, sent ...string) *record.Turn {
 		call := textCall(name, 0, 9)
 		call.API = api
 		call.AllTurns = sent
 		turn := modelTurn(contract.Success, heard, call)
 		turn.ThreadID = name
-		turn.Marker = "from-" + name
+		turn.Model.Marker = "from-" + name
 		return turn
 	}
 	a := user("a", "a a-end", "chat", "from-a")
 	for name, c := range map[string]struct {
-		other ModelTurn
+		other *record.Turn
 		want  string
 	}{
-		"apart":               {user("c", "c c-end", "chat", "from-c"), "pass"},
-		"mixes words":         {user("c", "c a c-end", "chat", "from-c"), "fail.*thread c got words .* thread a"},
-		"takes the last word": {user("c", "c a-end c-end", "chat", "from-c"), "fail.*got words"},
-		"mixes history":       {user("c", "c c-end", "chat", "from-a", "from-c"), "fail.*input of 2 threads"},
-		"batches embeddings":  {user("c", "c c-end", "embeddings", "from-a", "from-c"), "pass"},
-		"serves one user":     {modelTurn(contract.AgentError, ""), "unknown"},
+		"apart":                {user("c", "c c-end", "chat", "from-c"), "pass"},
+		"mixes words":          {user("c", "c a c-end", "chat", "from-c"), "fail.*thread c got words .* thread a"},
+		"takes the last word":  {user("c", "c a-end c-end", "chat", "from-c"), "fail.*got words"},
+		"mixes history":        {user("c", "c c-end", "chat", "from-a", "from-c"), "fail.*input of 2 threads"},
+		"batches embeddings":   {user("c", "c c-end", "embeddings", "from-a", "from-c"), "pass"},
+		"serves one user":      {modelTurn(contract.Cancelled, ""), "unknown"},
+		"fails beside another": {modelTurn(contract.AgentError, ""), "fail.*1 of 2 turns at the same time"},
 	} {
-		wantChecks(t, name, c.want, modelJudge(a, c.other).Isolation([]ModelTurn{a, c.other})...)
+		wantChecks(t, name, c.want, modelJudge(a, c.other).Isolation([]*record.Turn{a, c.other})...)
 	}
 }

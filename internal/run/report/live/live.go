@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"fptload/internal/result"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
@@ -68,12 +68,12 @@ func New() *Metrics {
 		tripped:  gauge("breaker_tripped", "1 once three turns in a row have failed (H4)."),
 		lag:      histogram("start_lag", "From a turn's planned start to its real one."),
 		timings: map[string]prometheus.Observer{
-			result.Connect:      histogram("connect", "TCP and TLS, of new connections (L1)."),
-			result.TTFB:         histogram("ttfb", "From the request to the first frame or heartbeat (L2)."),
-			result.FirstText:    histogram("first_text", "From the request to the first text."),
-			result.Wait:         histogram("wait", "From a turn's planned start to its first text."),
-			result.MaxGap:       histogram("max_gap", "A turn's longest silence (L3)."),
-			result.TurnDuration: histogram("turn_duration", "A whole turn (L4)."),
+			record.Connect:      histogram("connect", "TCP and TLS, of new connections (L1)."),
+			record.TTFB:         histogram("ttfb", "From the request to the first frame or heartbeat (L2)."),
+			record.FirstText:    histogram("first_text", "From the request to the first text."),
+			record.Wait:         histogram("wait", "From a turn's planned start to its first text."),
+			record.MaxGap:       histogram("max_gap", "A turn's longest silence (L3)."),
+			record.TurnDuration: histogram("turn_duration", "A whole turn (L4)."),
 		},
 		operations:     counters("browser_operations", "Requests of browsers to a console.", "op", "outcome"),
 		operationTimes: histograms("browser_operation", "A browser's request, with its stream.", "op"),
@@ -98,7 +98,7 @@ func (m *Metrics) TurnStarted() {
 }
 
 // TurnEnded counts a turn in the same way as the run's summary does.
-func (m *Metrics) TurnEnded(t *result.Turn) {
+func (m *Metrics) TurnEnded(t *record.Turn) {
 	v := t.Verdict
 	m.open.Dec()
 	m.ended.WithLabelValues(string(v.Outcome), string(v.Code)).Inc()

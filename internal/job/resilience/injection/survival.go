@@ -1,0 +1,61 @@
+package injection
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"fptload/internal/job/resilience/checklist"
+	"fptload/internal/job/resilience/experiment"
+	"fptload/internal/record"
+	"fptload/internal/traffic/engine"
+	"fptload/internal/wire/client"
+)
+
+// survivalChecks asks, after the faults, whether the agent still has its state.
+type survivalChecks func(context.Context, []*injected) []record.Check
+
+// prepareSurvivalChecks sends the turns whose context and runs e expects to survive the faults.
+func (s *services) prepareSurvivalChecks(ctx context.Context, e experiment.Experiment) (survivalChecks, error) {
+	wanted := e.Expect.Survives
+	if !slices.Contains(wanted, experiment.Context) && !slices.Contains(wanted, experiment.FinishedRuns) {
+		return func(context.Context, []*injected) []record.Check { return nil }, nil
+	}
+
+	fresh := s.direct
+	fresh.NoReuse = true
+	config := s.stage.Config
+	var err error
+	config.Client, err = client.New(fresh)
+	if err != nil {
+		return nil, err
+	}
+	asking := engine.New(config)
+	s.stage.Agent.OnClose(func() { asking.Close(ctx) })
+
+	ask := checklist.Remember(ctx, asking)
+	return func(ctx context.Context, faults []*injected) (checks []record.Check) {
+		if len(faults) == 0 {
+			return nil
+		}
+		for _, c := range ask(ctx) {
+			if !slices.Contains(wanted, c.ID) {
+				continue
+			}
+			c.ID = "survives: " + c.ID
+			if s.StateInMemory && c.Status == record.Fail {
+				c = notRequired(c, e)
+			}
+			checks = append(checks, c)
+		}
+		return checks
+	}, nil
+}
+
+// notRequired turns the loss of an agent's state into a skipped check: it needs a store, which the user
+// did not give. It stays a warning, because a deployed agent must keep that state.
+func notRequired(lost record.Check, e experiment.Experiment) record.Check {
+	const format = "lost in the restart, which a nightly run allows only of a command; " +
+		"give the agent a lasting store, and prove it with `fptload chaos %s --agent-cmd …`"
+	return record.Check{ID: lost.ID, Status: record.Skipped, Warning: true, Detail: fmt.Sprintf(format, e.Name)}
+}

@@ -1,0 +1,48 @@
+package resilience
+
+import (
+	"context"
+
+	"fptload/fakes/agent"
+	"fptload/internal/base/input"
+	"fptload/internal/job/resilience/trial"
+	"fptload/internal/record"
+	"fptload/internal/target"
+	"fptload/internal/target/stack"
+	"fptload/internal/traffic/engine"
+)
+
+// soakPart is load with no fault, on the agent at its own speed.
+func soakPart(setup *trial.Setup, plan engine.Plan) trial.Part {
+	play := func(ctx context.Context, stage *trial.Stage) ([]record.Check, error) {
+		config := stage.Config
+		config.Record = true
+		stage.Run.Facts = *engine.New(config).RunPlan(ctx, plan)
+		return nil, nil
+	}
+	turns := plan.VUs * int(1+plan.Duration/plan.Think) // a user thinks after each turn
+	return trial.Part{
+		Name: "soak", Command: "run", Trials: []trial.Trial{{Name: "soak", Turns: turns, Play: play}},
+		Agent: func() target.Spec { return setup.AgentWith(agent.Config{}) }, Hosts: []string{stack.Agent},
+		Length: plan.Duration, Section: record.SectionAgent,
+	}
+}
+
+// firstTurnsPart starts the user's agent once before all other parts, and proves that its turns are free.
+func (j *resilienceJob) firstTurnsPart() trial.Part {
+	play := func(ctx context.Context, stage *trial.Stage) ([]record.Check, error) {
+		// A model that is already running tells only now whether it passes calls on.
+		if err := j.Engine.Budget.Approve(j); err != nil {
+			return nil, input.Bad(err)
+		}
+		stopped, err := engine.FirstTurns{}.Play(ctx, stage.Config)
+		if stopped != nil {
+			stage.Run.Facts = *stopped
+		}
+		return nil, err
+	}
+	return trial.Part{
+		Name: engine.CheckFirstTurns, Command: "chaos", Trials: []trial.Trial{{Play: play}},
+		Agent: func() target.Spec { return j.AgentWith(agent.Config{}) },
+	}
+}

@@ -1,0 +1,130 @@
+package record
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"fptload/fakes/model"
+	"fptload/internal/wire/contract"
+)
+
+// Linked is a turn that has ended, as the model saw it. Its times are on our clock.
+type Linked struct {
+	// Marker is the word in the turn's input that its calls hold.
+	Marker string
+	// Calls are in the order of their start. A call that outlasted the turn is still open.
+	Calls []Call
+	// Heard are the markers of calls in the text that reached the user, whichever turn made those calls.
+	Heard []string
+
+	// Calls up to the id AfterID belong to an earlier turn with the same marker.
+	AfterID uint64
+}
+
+// Call is a call to the model, and what the user got of its words.
+type Call struct {
+	model.Call
+	Words Words
+}
+
+// Words says how much of a call's answer reached the user.
+type Words int
+
+// The amounts. A call with no marker, such as a tool call or one to a real model, always has NoWords.
+const (
+	NoWords Words = iota
+	SomeWords
+	AllWords
+)
+
+// WordsOf says how much of any call's answer is in the turn's text.
+func (t *Linked) WordsOf(call model.Call) Words {
+	switch {
+	case !slices.Contains(t.Heard, call.Marker):
+		return NoWords
+	case slices.Contains(t.Heard, call.EndMarker):
+		return AllWords
+	}
+	return SomeWords
+}
+
+// Whole reports whether the last of the turn's calls whose words reached the user did so in full.
+func (t *Linked) Whole() bool {
+	for _, call := range slices.Backward(t.Calls) {
+		if call.Words != NoWords {
+			return call.Words == AllWords
+		}
+	}
+	return false
+}
+
+// Refused is the turn's last call for an answer, if the model gave none in it and the user got no other words
+// of the model. A success in such a turn is an apology, or an answer that the agent made up.
+func (t *Linked) Refused() *Call {
+	if len(t.Heard) > 0 {
+		return nil
+	}
+	for _, call := range slices.Backward(t.Calls) {
+		if !call.Answers() {
+			continue
+		}
+		spoiled := call.Fault != "" && (call.End != model.Finished || call.TokensOut == 0)
+		if call.Status >= http.StatusBadRequest || spoiled {
+			return &call
+		}
+		break
+	}
+	return nil
+}
+
+// Undecided says which tools the model had to choose from, if the user had allowed none of them.
+func (t *Linked) Undecided() string {
+	for _, call := range t.Calls {
+		if call.Undecided != "" {
+			return call.Undecided
+		}
+	}
+	return ""
+}
+
+// HasWords reports whether text holds words that a fake model wrote.
+func HasWords(text string) bool { return len(model.CallMarkers(text)) > 0 }
+
+// Tokens adds up the tokens of the turn's calls.
+func (t *Linked) Tokens() (in, out int) {
+	for _, call := range t.Calls {
+		in += call.TokensIn
+		out += call.TokensOut
+	}
+	return in, out
+}
+
+// OutsideCalls is the part of the time from..to in which no call of the turn was open.
+func (t *Linked) OutsideCalls(from, to time.Time) (outside time.Duration) {
+	for _, call := range t.Calls {
+		if call.StartedAt.After(to) {
+			break
+		}
+		outside += max(call.StartedAt.Sub(from), 0)
+		if end := call.EndOr(to); end.After(from) {
+			from = end
+		}
+	}
+	return outside + max(to.Sub(from), 0)
+}
+
+// Overhead is the part of the wait for the first text in which no call of the turn was open.
+// It reports false for a turn with no text.
+func (t *Linked) Overhead(v *contract.Verdict) (time.Duration, bool) {
+	written := v.Time.Add((v.Timings.Total - v.Timings.Stream).Duration())
+	return t.OutsideCalls(written, written.Add(v.Timings.FirstText.Duration())), v.Timings.FirstText != 0
+}
+
+// EndOr is when the call ended, or now if it is still open.
+func (c *Call) EndOr(now time.Time) time.Time {
+	if c.End == model.Open {
+		return now
+	}
+	return c.EndedAt
+}

@@ -1,0 +1,41 @@
+package record
+
+import (
+	"slices"
+	"time"
+
+	"fptload/fakes/model"
+)
+
+// StopGrace is how long a model call may stay open after the Console has closed its turn (E6).
+const StopGrace = 3 * time.Second
+
+// OpenAt reports whether a call of the turn was open at that moment.
+func (t *Linked) OpenAt(moment time.Time) bool {
+	return slices.ContainsFunc(t.Calls, func(c Call) bool {
+		return c.StartedAt.Before(moment) && (c.End == model.Open || c.EndedAt.After(moment))
+	})
+}
+
+// OpenAfter is how long after stop the turn's last call ended. A call that is still open counts until now.
+func (t *Linked) OpenAfter(stop, now time.Time) (longest time.Duration) {
+	for _, call := range t.Calls {
+		longest = max(longest, call.EndOr(now).Sub(stop))
+	}
+	return longest
+}
+
+// Answers reports whether the call asked for an answer, and not for embeddings.
+func (c *Call) Answers() bool { return c.API != "embeddings" }
+
+// Asked reports whether the turn asked the model for an answer.
+func (t *Linked) Asked() bool {
+	return slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Answers() })
+}
+
+// Sent reports whether the turn asked the model with the input of another turn in its request.
+func (t *Linked) Sent(other *Linked) bool {
+	return slices.ContainsFunc(t.Calls, func(c Call) bool {
+		return c.Answers() && slices.Contains(c.AllTurns, other.Marker)
+	})
+}

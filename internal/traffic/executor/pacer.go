@@ -1,0 +1,109 @@
+package executor
+
+import (
+	"math"
+	"math/rand/v2"
+	"time"
+)
+
+// Pacer gives the planned time of arrival n, counted from 0, or false if the plan
+// has ended by then. It depends on n alone, so a slow target cannot make it drift.
+type Pacer func(n int64) (time.Duration, bool)
+
+// Forever is the length of a stage that only a count of iterations ends.
+const Forever = 100 * 365 * 24 * time.Hour
+
+// Curve is a level over time, of users or of arrivals a second: it moves in a
+// straight line to each stage's target.
+type Curve struct {
+	Start  float64
+	Stages []Stage
+}
+
+// Stage is one piece of a Curve. With no Duration it is a jump.
+type Stage struct {
+	Duration time.Duration
+	Target   float64
+}
+
+// Flat holds one level for d.
+func Flat(level float64, d time.Duration) Curve { return Curve{level, []Stage{{d, level}}} }
+
+// Duration is the curve's length.
+func (c Curve) Duration() (d time.Duration) {
+	for _, s := range c.Stages {
+		d = min(d+min(s.Duration, Forever), Forever)
+	}
+	return d
+}
+
+// Peak is the highest level.
+func (c Curve) Peak() float64 {
+	peak := c.Start
+	for _, s := range c.Stages {
+		peak = max(peak, s.Target)
+	}
+	return peak
+}
+
+// reach returns when the area under the curve gets to x. In a stage from rate a with
+// slope k the area is a·t + k·t²/2, and t = 2x / (a + √(a² + 2kx)) solves that
+// without dividing by a k that may be 0.
+func (c Curve) reach(x float64) (time.Duration, bool) {
+	const rounding = 1e-9 // so that 0.1 a second for 30 s is 3 arrivals, not 4
+	var begin time.Duration
+	a := c.Start
+	for _, s := range c.Stages {
+		length := s.Duration.Seconds()
+		area := (a + s.Target) / 2 * length
+		if x < area-rounding {
+			if x <= 0 {
+				return begin, true
+			}
+			k := (s.Target - a) / length
+			t := 2 * x / (a + math.Sqrt(max(a*a+2*k*x, 0)))
+			return begin + time.Duration(math.Round(t*float64(time.Second))), true
+		}
+		x -= area
+		begin += s.Duration
+		a = s.Target
+	}
+	return 0, false
+}
+
+// Even spaces arrivals evenly along a curve of rates. The first comes at once.
+func Even(rates Curve) Pacer {
+	return func(n int64) (time.Duration, bool) { return rates.reach(float64(n)) }
+}
+
+// Poisson spaces arrivals at random, as independent users do: arrival n comes when the
+// area reaches a sum of n+1 exponential draws. The pacer remembers that sum, so it is
+// fast while n rises. It is not safe for concurrent use.
+func Poisson(rates Curve, seed uint64) Pacer {
+	var (
+		random *rand.Rand
+		drawn  int64
+		sum    float64
+	)
+	return func(n int64) (time.Duration, bool) {
+		if random == nil || n+1 < drawn {
+			random = rand.New(rand.NewPCG(seed, 0))
+			drawn = 0
+			sum = 0
+		}
+		for ; drawn <= n; drawn++ {
+			sum += random.ExpFloat64()
+		}
+		return rates.reach(sum)
+	}
+}
+
+// Replay plays arrivals at the given times, which must be sorted.
+func Replay(times []time.Duration) Pacer {
+	return func(n int64) (time.Duration, bool) {
+		if n >= int64(len(times)) {
+			return 0, false
+		}
+		return times[n], true
+	}
+}
