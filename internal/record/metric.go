@@ -190,7 +190,7 @@ const mostSum = 1e200
 func (m *Metric) Over(value float64) stats.Share {
 	n := float64(m.Samples)
 	below := sort.Search(int(m.Samples), func(i int) bool { return m.Percentile(100*float64(i+1)/n) > value })
-	return stats.Share{n - float64(below), n}
+	return stats.Share{Some: n - float64(below), Of: n}
 }
 
 // CheckKinds refuses a metric that is not of the type which its name, or a threshold on it, takes for granted.

@@ -54,7 +54,7 @@ func shard(t *testing.T, index, count int, threshold string, turns ...*record.Tu
 	t.Helper()
 	_, r := collect(t, []string{threshold}, turns...)
 	r.Started = epoch
-	r.Settings.Shard = record.Shard{index, count}
+	r.Settings.Shard = record.Shard{Index: index, Count: count}
 	return r
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"fptload/internal/base/secret"
 	"fptload/internal/record"
+	"fptload/internal/run/folder"
 	"fptload/internal/script"
 )
 
@@ -104,7 +105,8 @@ http.get(url + '/broken');`))
 	o.has("http_reqs{expected_response:false,status:500,error_code:1500}: count==1", record.Pass, "").
 		has("http_reqs{method:PUT,name:mine}: count==1", record.Pass, "").
 		has("http_reqs{name:${}/item/${}}: count==2", record.Pass, "").is(record.Pass)
-	if saved, _ := json.Marshal(o.Run); strings.Contains(string(saved), "hush") {
+	saved, _ := json.Marshal((&folder.Journal{Masker: o.session.Masker()}).Masked(o.Run))
+	if strings.Contains(string(saved), "hush") {
 		t.Errorf("a query is in %s", saved)
 	}
 }
@@ -268,7 +270,8 @@ export const handleSummary = (data) => ({
 			t.Errorf("%s lacks %s:\n%s", name, want, texts[name])
 		}
 	}
-	if saved, _ := json.Marshal(o.Run); strings.Contains(string(saved)+fmt.Sprint(texts), "hush") {
+	saved, _ := json.Marshal((&folder.Journal{Masker: o.session.Masker()}).Masked(o.Run))
+	if strings.Contains(string(saved)+fmt.Sprint(texts), "hush") {
 		t.Errorf("the secret is in %s\n%s", saved, texts)
 	}
 }

@@ -129,9 +129,9 @@ func withoutText(r *result.Run) spread {
 		withText = float64(m.Samples - m.TimedOut)
 	}
 	inPoint := func(p *record.Point) stats.Share {
-		return stats.Share{max(float64(p.Good)-p.Wait.Over(0).Of, 0), float64(p.Good)}
+		return stats.Share{Some: max(float64(p.Good)-p.Wait.Over(0).Of, 0), Of: float64(p.Good)}
 	}
-	return spread{stats.Share{max(good-withText, 0), good}, windows(r, inPoint)}
+	return spread{stats.Share{Some: max(good-withText, 0), Of: good}, windows(r, inPoint)}
 }
 
 // rise judges a change in how often something bad happens.

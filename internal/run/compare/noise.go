@@ -33,9 +33,9 @@ const (
 	shortRunSamples = 8
 )
 
-func trues(m *record.Metric) stats.Share { return stats.Share{m.Sum, float64(m.Samples)} }
+func trues(m *record.Metric) stats.Share { return stats.Share{Some: m.Sum, Of: float64(m.Samples)} }
 func falses(m *record.Metric) stats.Share {
-	return stats.Share{float64(m.Samples) - m.Sum, float64(m.Samples)}
+	return stats.Share{Some: float64(m.Samples) - m.Sum, Of: float64(m.Samples)}
 }
 
 // spread is a share of a run's samples, and how it was spread over the run's windows.

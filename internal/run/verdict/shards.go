@@ -64,7 +64,7 @@ func missingShards(shards []record.Source) (missing []string) {
 	}
 	for _, count := range slices.Sorted(maps.Keys(counts)) {
 		for index := 1; index <= count; index++ {
-			if !have[record.Shard{index, count}] {
+			if !have[record.Shard{Index: index, Count: count}] {
 				missing = append(missing, fmt.Sprintf("%d/%d", index, count))
 			}
 		}
