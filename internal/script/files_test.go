@@ -63,13 +63,13 @@ func TestTypeScriptAndLocalFilesAsEditorsSaveThem(t *testing.T) {
 		for path, text := range files {
 			files[path] = save(text)
 		}
-		t.Run(name, func(t *testing.T) { runProject(t, folder(t, "thử tải.ts", files)) })
+		t.Run(name, func(t *testing.T) { runProject(t, saveFiles(t, "thử tải.ts", files)) })
 	}
 }
 
 func TestABundleRunsAloneAndNamesTheOriginalLines(t *testing.T) {
 	t.Parallel()
-	s, err := script.Load(t.Context(), script.Config{Path: folder(t, "thử tải.ts", project)})
+	s, err := script.Load(t.Context(), script.Config{Path: saveFiles(t, "thử tải.ts", project)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,12 +77,12 @@ func TestABundleRunsAloneAndNamesTheOriginalLines(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	runProject(t, folder(t, "bundle.js", map[string]string{"bundle.js": string(bundle)}))
+	runProject(t, saveFiles(t, "bundle.js", map[string]string{"bundle.js": string(bundle)}))
 }
 
 func TestASharedArrayIsMadeOnceAndCannotBeChanged(t *testing.T) {
 	t.Parallel()
-	path := folder(t, "s.js", map[string]string{"raw.bin": "\x00\xff", "s.js": imports + `
+	path := saveFiles(t, "s.js", map[string]string{"raw.bin": "\x00\xff", "s.js": imports + `
 const bytes = [...new Uint8Array(open('raw.bin', 'b'))];
 const rows = new SharedArray('rows', () => { console.log('made'); return [{ bytes }]; });
 export const options = { vus: 2 };

@@ -85,8 +85,8 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 	return server.URL
 }
 
-// folder saves files, and gives the path of the one called main.
-func folder(t *testing.T, main string, files map[string]string) string {
+// saveFiles writes files, and gives the path of the one called main.
+func saveFiles(t *testing.T, main string, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, text := range files {

@@ -119,7 +119,7 @@ func TestSourcesPastALimitAreRefused(t *testing.T) {
 		"\n" + strings.Repeat("a=>", 1_000_000): "b.js:2: the code nests too deep",
 		"\n'Xin ch\xe0o'":                       "b.js:2: this is not Unicode text",
 	} {
-		imported := folder(t, "a.js", map[string]string{"a.js": "import './b.js'" + idle, "b.js": text})
+		imported := saveFiles(t, "a.js", map[string]string{"a.js": "import './b.js'" + idle, "b.js": text})
 		for _, path := range []string{imported, filepath.Join(filepath.Dir(imported), "b.js")} {
 			_, err := script.Load(t.Context(), script.Config{Path: path})
 			if err == nil || !strings.Contains(err.Error(), want) {

@@ -9,11 +9,22 @@ import (
 const (
 	// resolution is how near the passing and the failing rate must come.
 	resolution = 1.12
-	// If the throughputs are within resolution of a hold that passed, aimedResolution is enough.
+	// aimedResolution is enough when the measured throughput is within resolution of a rate that a hold confirmed.
 	aimedResolution = 1.35
 	// An overloaded agent works at about its limit. So the next steps are overAim and underAim times its throughput.
 	overAim  = 1.18
 	underAim = 0.95
+	// A pass this many times the throughput shows that the throughput was measured too low.
+	disprovesAim = 1.1 * overAim
+	// apart is how much two rates must differ for the second to tell something new.
+	apart = 1.03
+	// A short step can pass a little over the limit. So the hold after it is tried at these shares of the pass and
+	// of the failure above it.
+	ofShortPass, ofFailure = 0.9, 0.87
+	// cautiousTrials is how many passes are followed by a small step up. After them the rate doubles.
+	cautiousTrials = 2
+	// roundingMargin makes up for what round can take away.
+	roundingMargin = 1.005
 )
 
 // A trial is an arrival rate to try, for one step or for a hold.
@@ -50,7 +61,7 @@ func (b *bracket) record(t trial) {
 		b.onlyLong = true
 		b.throughputs = nil // they aimed too high, and a hold measures better
 	}
-	if t.passed && t.rate > 1.1*overAim*b.limit() {
+	if t.passed && t.rate > disprovesAim*b.limit() {
 		b.throughputs = nil // they aimed too low
 	}
 	b.measure(t.throughput)
@@ -102,7 +113,7 @@ func (b *bracket) next() (t trial, found bool) {
 		t = b.between(pass, fail)
 	case pass.rate == 0:
 		t = b.aim
-	case len(b.tried) <= 2:
+	case len(b.tried) <= cautiousTrials:
 		t.rate = overAim * pass.rate
 	default:
 		t.rate = 2 * pass.rate
@@ -121,20 +132,20 @@ func (b *bracket) confirm(pass, fail trial) (t trial, found bool) {
 }
 
 func (b *bracket) between(pass, fail trial) trial {
-	over, under := overAim*b.limit(), min(underAim*b.limit(), 0.95*fail.rate)
+	over, under := overAim*b.limit(), underAim*min(b.limit(), fail.rate)
 	held := 0.0
 	if pass.long {
 		held = pass.rate
 	} else if under > 0 { // a short pass is evidence too
-		under = max(under, min(0.9*pass.rate, 0.87*fail.rate))
+		under = max(under, min(ofShortPass*pass.rate, ofFailure*fail.rate))
 	}
 	switch {
-	case under > 1.03*held && (fail.long || fail.rate <= aimedResolution*under):
+	case under > apart*held && (fail.long || fail.rate <= aimedResolution*under):
 		return trial{rate: under, long: true}
-	case over > 1.03*pass.rate && over < 0.97*fail.rate:
+	case over > apart*pass.rate && apart*over < fail.rate:
 		return trial{rate: over}
 	case fail.long && !pass.long:
-		return trial{rate: max(1.005*fail.rate/resolution, pass.rate)}
+		return trial{rate: max(roundingMargin*fail.rate/resolution, pass.rate)}
 	case pass.rate == 0:
 		return trial{rate: fail.rate / 2}
 	case fail.rate <= resolution*pass.rate:
@@ -149,7 +160,7 @@ func round(rate float64) float64 {
 	return rounded
 }
 
-func roundUp(rate float64) float64 { return round(1.005 * rate) }
+func roundUp(rate float64) float64 { return round(roundingMargin * rate) }
 
 // exhausted reports whether every rate down to the floor has failed.
 func (b *bracket) exhausted() bool {
