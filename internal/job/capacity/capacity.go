@@ -199,7 +199,7 @@ func (s *search) learn(st *step) bool {
 		return false
 	default: // a limit of ours: all that is left is to confirm a lower rate
 		s.bound = st.bound
-		s.bracket.ceiling = cmp.Or(pass.rate, round(0.8*st.rate))
+		s.bracket.ceiling = cmp.Or(pass.rate, round(clearlyLess*st.rate))
 	}
 	return true
 }

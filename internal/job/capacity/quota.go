@@ -14,6 +14,9 @@ import (
 
 const quotaWindow = time.Minute
 
+// clearlyLess is the share of a load, in rate or in open turns, under which a failure cannot be put down to noise.
+const clearlyLess = 0.8
+
 // looksLikeQuota reports whether a step first shows that the agent's limit depends on its past.
 func (s *search) looksLikeQuota(st *step) bool {
 	if s.quota || s.Hold < quotaWindow {
@@ -21,7 +24,7 @@ func (s *search) looksLikeQuota(st *step) bool {
 	}
 	pass, _ := s.bracket.ends()
 	return st.rateLimited() || s.waitedOut(st.turns) ||
-		st.Result == record.Fail && (st.rate <= 0.8*pass.rate || s.failedBelowPeakConcurrency(st.turns))
+		st.Result == record.Fail && (st.rate <= clearlyLess*pass.rate || s.failedBelowPeakConcurrency(st.turns))
 }
 
 func (p *played) rateLimited() bool {
@@ -66,7 +69,7 @@ func (s *search) failedBelowPeakConcurrency(turns record.Turns) bool {
 	s.mostOpen = max(s.mostOpen, stats.Percentile(atGood, 100))
 	before := s.unloaded.turns
 	more := stats.FisherPValue(stats.ShareOf(before.Count((*record.Turn).Bad), len(before)), stats.ShareOf(len(atBad), len(turns))) < byChance
-	return more && float64(stats.Percentile(atBad, 50)) < 0.8*float64(s.mostOpen)
+	return more && float64(stats.Percentile(atBad, 50)) < clearlyLess*float64(s.mostOpen)
 }
 
 // turnToQuota forgets the steps so far, and aims a little over the most that the agent has done in any minute.

@@ -16,6 +16,9 @@ import (
 // doublingUnits is how many turns' time the ramp takes to double its rate.
 const doublingUnits = 3
 
+// meanOfDoubling is the mean rate during one doubling, as a share of the rate at its end.
+const meanOfDoubling = 0.7
+
 // ramp doubles the rate with no pause until the agent struggles. That proves little, but what the
 // agent got done meanwhile says where its limit is. It reports whether the search goes on.
 func (s *search) ramp(ctx context.Context) bool {
@@ -39,7 +42,7 @@ func (s *search) ramp(ctx context.Context) bool {
 		rate := rateAt(rates, time.Since(began))
 		recent := turns.Where(func(t *record.Turn) bool { return time.Since(t.End()) < doublingUnits*s.meanTurnTime() })
 		window := min(doublingUnits*s.meanTurnTime(), time.Since(began))
-		planned := int(0.7 * rate * s.unloaded.turnsEach * window.Seconds()) // the rate was lower at the window's start
+		planned := int(meanOfDoubling * rate * s.unloaded.turnsEach * window.Seconds())
 		failing = s.wrongAnswers(recent, planned, rate, nil)
 		struggled = failing.kind != "" || s.slowed(turns, rate) || s.backlogged(turns, rates, began)
 		return struggled || s.Engine.Budget.Left() < reserve
@@ -107,12 +110,13 @@ func arrivalsBy(rates executor.Curve, elapsed time.Duration) (arrivals float64) 
 // backlogged reports whether far fewer turns have ended than an unloaded agent would have ended.
 // It shows a collapse sooner than the times of ended turns can.
 func (s *search) backlogged(turns record.Turns, rates executor.Curve, began time.Time) bool {
-	const least = 10 // turns; a smaller backlog comes by chance
+	// A smaller backlog comes by chance: in turns, and as a share of those that are usually open.
+	const least, leastShare = 10, 0.55
 	u := &s.unloaded
 	elapsed := time.Since(began)
 	due := arrivalsBy(rates, max(elapsed-u.arrival, 0)) * u.turnsEach
 	usuallyOpen := rateAt(rates, elapsed) * u.turnsEach * s.meanTurnTime().Seconds()
-	return due-float64(len(turns)) > max(0.55*usuallyOpen, least)
+	return due-float64(len(turns)) > max(leastShare*usuallyOpen, least)
 }
 
 // addRampSteps gives each doubling a row in the table of steps, and returns the last.

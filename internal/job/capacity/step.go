@@ -19,6 +19,8 @@ const (
 	stepArrivals = 30
 	// saturated is the share of our own CPU past which timings are ours as much as the agent's.
 	saturated = 0.9
+	// allServed is the share of its arrivals from which an agent counts as having kept up.
+	allServed = 0.99
 )
 
 // A step is a trial and what came of it. Its run is nil if it was never started.
@@ -142,7 +144,7 @@ func (s *search) judge(st *step, seen symptom, from time.Time) {
 	case seen.kind != "":
 		st.fail(seen)
 		st.throughput = s.throughput(&st.played, st.rate, st.stopped.Add(-st.stopped.Sub(st.began)*3/4))
-		if seen.kind == missedGoal && st.throughput > 0.99*st.rate {
+		if seen.kind == missedGoal && st.throughput > allServed*st.rate {
 			st.throughput = 0 // it kept up, so this says nothing of where its limit is
 		}
 	case unproven >= 0:

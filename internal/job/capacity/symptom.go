@@ -34,6 +34,18 @@ const (
 // byChance is how rarely chance must give as many bad turns, before they are put down to load.
 const byChance = 0.002
 
+const (
+	// A step stops early once clearlyLate turns, and over a quarter of all, have missed the goal for the wait.
+	// More turns could not bring that back to one in twenty.
+	clearlyLate = 20
+	// severalBad is the fewest failures that a short step is failed for. One or two come by chance.
+	severalBad = 3
+	// An answer is a new fallback if manyCopies turns gave it, and it is copiesGrew times as common as before.
+	manyCopies, copiesGrew = 5, 4
+	// keptUp is the share of its turns that an agent with no load has ended on time.
+	keptUp = 0.95
+)
+
 // clearSymptom is one that more turns would not change. Turns that started after to may still be open.
 func (s *search) clearSymptom(t trial, turns record.Turns, from, to time.Time) symptom {
 	started := int(t.rate * s.unloaded.turnsEach * time.Since(from).Seconds())
@@ -53,7 +65,7 @@ func (s *search) clearSymptom(t trial, turns record.Turns, from, to time.Time) s
 	}
 	limit := s.unloaded.waitLimit()
 	late := turns.Count(func(t *record.Turn) bool { return t.Wait() > limit })
-	if s.relativeGoal() != nil && late >= 20 && late > len(turns)/4 {
+	if s.relativeGoal() != nil && late >= clearlyLate && late > len(turns)/4 {
 		detail := fmt.Sprintf("%s of turns waited over %v", share(late, len(turns)), limit)
 		return symptom{kind: missedGoal, detail: detail}
 	}
@@ -98,7 +110,7 @@ func (s *search) clearlyFine(turns record.Turns, rate float64, began time.Time) 
 	recent := turns[len(turns)/2:]
 	due := rate * s.unloaded.turnsEach * (time.Since(began) - s.unloaded.arrival).Seconds()
 	asQuick := stats.Percentile(recent.Times((*record.Turn).Took), 50) <= s.unloaded.medianTurn*21/20+leastGrowth
-	return asQuick && float64(len(turns)) > 0.95*due
+	return asQuick && float64(len(turns)) > keptUp*due
 }
 
 // goalOfGood is the run's goal for the share of good turns, which the search judges by itself.
@@ -156,7 +168,7 @@ func (s *search) wrongAnswers(turns record.Turns, started int, rate float64, end
 	}
 	reason, _ := commonest(turns, reasonOf)
 	bad, more := grew((*record.Turn).Bad)
-	if !more && ended != nil && (ended.long || bad >= 3) && !s.toleratesBad(bad, len(turns)) {
+	if !more && ended != nil && (ended.long || bad >= severalBad) && !s.toleratesBad(bad, len(turns)) {
 		// So near the limit, failures are too few to stand out. They still count if they came only with load.
 		sameReason := func(t *record.Turn) bool { return reasonOf(t) == reason }
 		more = before.Count(sameReason) == 0 && slices.ContainsFunc(s.steps, func(other *step) bool {
@@ -180,7 +192,7 @@ func (s *search) wrongAnswers(turns record.Turns, started int, rate float64, end
 	// The commonest of many answers is common by chance too, so it must also be new.
 	key, _ := commonest(turns, keyOf)
 	same := func(t *record.Turn) bool { return key != 0 && keyOf(t) == key }
-	if n, more := grew(same); more && n >= 5 && n*len(before) > 4*before.Count(same)*started {
+	if n, more := grew(same); more && n >= manyCopies && n*len(before) > copiesGrew*before.Count(same)*started {
 		return symptom{kind: badAnswers, detail: share(n, started) + " of answers were one and the same text, " +
 			"which was rare with no load"}
 	}
@@ -193,7 +205,8 @@ const leastSlowdown = 50 * time.Millisecond
 // slowed reports whether nearly all of the latest turns took clearly longer than a usual unloaded one.
 func (s *search) slowed(turns record.Turns, rate float64) bool {
 	u := &s.unloaded
-	n := int(min(max(2*rate*u.turnsEach*s.meanTurnTime().Seconds(), 8), 20))
+	const fewest, most = 8, 20 // fewer are slow by chance, and more would show a slowdown late
+	n := int(min(max(2*rate*u.turnsEach*s.meanTurnTime().Seconds(), fewest), most))
 	if len(turns) < n {
 		return false
 	}

@@ -28,7 +28,7 @@ func (s *search) throughput(p *played, rate float64, from time.Time) float64 {
 		from = filled
 	}
 	if p.collapsed {
-		return min(bestShare*s.bestMoment(p.turns), 0.97*rate)
+		return min(bestShare*s.bestMoment(p.turns), rate/apart)
 	}
 	if to.Sub(from) < s.meanTurnTime()*3/2 {
 		return 0

@@ -136,5 +136,6 @@ func chanceInShortRuns(base, next spread) float64 {
 
 // countsCouldBeEqual takes two counts for those of rare events, at the chance falseAlarm.
 func countsCouldBeEqual(a, b float64) bool {
-	return math.Abs(a-b) <= 3.1*math.Sqrt(math.Abs(a)+math.Abs(b))
+	const deviations = 3.1 // a normal value is this far above its mean at the chance falseAlarm
+	return math.Abs(a-b) <= deviations*math.Sqrt(math.Abs(a)+math.Abs(b))
 }

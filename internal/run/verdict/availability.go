@@ -82,6 +82,8 @@ const (
 	outageTurns = 10
 	shortWait   = 2 * time.Second
 	longWait    = 30 * time.Second
+	// unusualTurns is "far longer": the slowest turns of a healthy agent take about three times its median.
+	unusualTurns = 5
 )
 
 // outageCheck gives at most one check, and the length of the longest outage that counts.
@@ -96,7 +98,7 @@ func (f facts) outageCheck() (checks []record.Check, longest time.Duration) {
 			continue
 		}
 		waited, length := o.Waited.Duration(), o.To.Sub(o.From)
-		unusual := waited >= max(shortWait, 5*usual)
+		unusual := waited >= max(shortWait, unusualTurns*usual)
 		detail := fmt.Sprintf("no turn was good for %v, from %v into the run", contract.Span(length), f.since(o.From))
 		switch {
 		case o.Turns >= outageTurns && length >= time.Second,

@@ -87,7 +87,8 @@ func (e *Engine) reportHealth(r *record.Facts) {
 		r.Warn(fmt.Sprintf("the generator fell behind: p99 start lag is %.0f ms; "+
 			"ramp up, lower the load, or share it out with --shard", g.Lag.Percentile(99)))
 	}
-	if g.CPU > 0.8 && seconds > 1 {
+	const busy = 0.8 // past this share of the cores, goroutines start to wait for one
+	if g.CPU > busy && seconds > 1 {
 		r.Warn(fmt.Sprintf("the generator used %.0f%% of its %d cores, which can inflate timings; "+
 			"share the load out with --shard", 100*g.CPU, g.Cores))
 	}

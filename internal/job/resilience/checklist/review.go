@@ -43,13 +43,15 @@ func (t *turn) opensWithAnswer() bool {
 	if t.Timings.FirstText == 0 {
 		return false
 	}
+	// Frames within oneWrite were sent together. A first frame after lateFrame has waited for something.
+	const oneWrite, lateFrame = 20 * time.Millisecond, 100 * time.Millisecond
 	ttfb := t.Timings.TTFB.Duration()
 	untilText := t.Timings.FirstText.Duration() - ttfb
-	if t.opensWithText && untilText < 20*time.Millisecond {
+	if t.opensWithText && untilText < oneWrite {
 		return true
 	}
 	// Another frame came first, but it was late and the text followed almost at once.
-	return ttfb > 100*time.Millisecond && untilText < ttfb/10
+	return ttfb > lateFrame && untilText < ttfb/10
 }
 
 var endingFindings = []contract.FindingID{contract.UnterminatedFrame, contract.MissingTerminal, contract.Unclosed}
