@@ -13,13 +13,6 @@ import (
 	"fptload/internal/traffic/engine"
 )
 
-const (
-	// nightlyFakeSpeed is half of the usual --speed 20. Nobody watches a nightly run, so the
-	// fake agent's turns get twice the headroom.
-	nightlyFakeSpeed = 10
-	nightlyFakeVUs   = 100
-)
-
 type nightlyFlags struct {
 	chaosFlags
 	soak     engine.Plan
@@ -28,13 +21,7 @@ type nightlyFlags struct {
 }
 
 func newNightlyCommand() *cobra.Command {
-	f := nightlyFlags{soak: engine.Plan{
-		VUs:      5,
-		Duration: 2 * time.Minute,
-		Turns:    3,
-		Think:    2 * time.Second,
-		ThinkMax: 4 * time.Second,
-	}}
+	f := nightlyFlags{soak: resilience.DefaultSoak()}
 	cmd := &cobra.Command{
 		Use:   "nightly [FILE|NAME]…",
 		Short: "Test an agent with the checklist, faults behind it, restarts and a soak, into one run folder",
@@ -67,10 +54,10 @@ func (f *nightlyFlags) run(cmd *cobra.Command, args []string) (err error) {
 	usesFake := !urlInEnv && !given("url") && !given("agent-image") && !given("agent-cmd")
 	if usesFake {
 		if !given("speed") {
-			f.speed = nightlyFakeSpeed
+			f.speed = resilience.FakeNightSpeed
 		}
 		if !given("soak-vus") {
-			f.soak.VUs = nightlyFakeVUs
+			f.soak.VUs = resilience.FakeSoakUsers
 		}
 	}
 	config := resilience.Config{Soak: &f.soak}
@@ -88,6 +75,5 @@ func (f *nightlyFlags) run(cmd *cobra.Command, args []string) (err error) {
 		}
 		f.checklist = &f.check
 	}
-	f.soak.RampUp = f.soak.Duration / 10
 	return f.execute(cmd, args, config)
 }

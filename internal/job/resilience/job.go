@@ -133,6 +133,7 @@ func (j *resilienceJob) chooseParts() error {
 	}
 
 	if j.Soak != nil {
+		j.Soak.RampUp = j.Soak.Duration / 10
 		j.parts = append(j.parts, soakPart(j.Setup, *j.Soak))
 	}
 	return nil

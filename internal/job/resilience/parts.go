@@ -2,6 +2,7 @@ package resilience
 
 import (
 	"context"
+	"time"
 
 	"fptload/fakes/agent"
 	"fptload/internal/base/input"
@@ -11,6 +12,18 @@ import (
 	"fptload/internal/target/stack"
 	"fptload/internal/traffic/engine"
 )
+
+// The defaults of a night on our own fake agent. Nobody watches it, so it runs at half of the usual --speed 20,
+// which gives each turn twice the headroom.
+const (
+	FakeNightSpeed = 10
+	FakeSoakUsers  = 100
+)
+
+// DefaultSoak is light enough for an agent whose turns cost money.
+func DefaultSoak() engine.Plan {
+	return engine.Plan{VUs: 5, Duration: 2 * time.Minute, Turns: 3, Think: 2 * time.Second, ThinkMax: 4 * time.Second}
+}
 
 // soakPart is load with no fault, on the agent at its own speed.
 func soakPart(setup *trial.Setup, plan engine.Plan) trial.Part {
