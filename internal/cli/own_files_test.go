@@ -84,7 +84,9 @@ func TestSavesDuringARunLeaveAFileWatcherAlone(t *testing.T) {
 	summary := filepath.Join(dir, folder.SummaryFile)
 	// The agent starts only if the file is already there.
 	command := "test -s " + summary + " && " + agentCommand(t, "")
-	cmd := testkit.Command(t, append([]string{"run", "--agent-cmd", command, "-d", "2m", "--out", dir}, quickModel...)...)
+	cmd := testkit.Command(
+		t,
+		append([]string{"run", "--agent-cmd", command, "-d", "2m", "--out", dir}, quickModel...)...)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -297,7 +297,9 @@ func TestARunFolderIsPrivateAndIgnoredByGit(t *testing.T) {
 	t.Parallel()
 	cmd := testkit.Command(t, "run", "--url", startStub(t, answerOK).url)
 	git := func(args ...string) []byte {
-		out, err := exec.CommandContext(t.Context(), testkit.Need(t, "git"), append([]string{"-C", cmd.Dir}, args...)...).Output()
+		args = append([]string{"-C", cmd.Dir}, args...)
+		out, err := exec.CommandContext(t.Context(), testkit.Need(t, "git"), args...).
+			Output()
 		if err != nil {
 			t.Fatal(err)
 		}

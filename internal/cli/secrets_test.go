@@ -36,7 +36,12 @@ func TestWhatIsSecretInOneFileIsSecretInAll(t *testing.T) {
 	got := testkit.Wait(t, cmd)
 
 	dir := filepath.Join(cmd.Dir, "run")
-	if log := runFile(t, dir, "agent.log"); !strings.Contains(log, "the agent says") || !strings.Contains(log, "100000") {
+	if log := runFile(
+		t,
+		dir,
+		"agent.log",
+	); !strings.Contains(log, "the agent says") ||
+		!strings.Contains(log, "100000") {
 		t.Errorf("the log: %q", log)
 	}
 	texts := map[string]string{"the output": got.Stdout + got.Stderr}

@@ -35,7 +35,7 @@ func (f *startFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.modelURL, "model", "", "the `URL` of a fake model that the agent at --url already calls")
 	f.model.add(flags, "model-")
 	flags.Var(patternValue{&f.fallback}, "fallback-answer",
-		"accept a success that matches this regular expression when the fake model fails, as an answer given on purpose")
+		"when the fake model fails, accept a success that matches this regular expression")
 	flags.StringVar(&f.command.Line, "agent-cmd", "",
 		"a shell `command` that starts your agent on $PORT; it gets a fake model, so it needs no key")
 	flags.StringArrayVar(&f.env, "agent-env", nil,

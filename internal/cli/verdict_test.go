@@ -59,7 +59,11 @@ func TestAnAdapterThatMapsNoEventProvesNothing(t *testing.T) {
 	t.Parallel()
 	own := filepath.Join(t.TempDir(), "console.js")
 	testkit.Run(t, "init", own, "--from", "console-adapter")
-	blind := tempFile(t, "blind.js", fmt.Sprintf("import own from %q; export default { ...own, event: () => [] };", own))
+	blind := tempFile(
+		t,
+		"blind.js",
+		fmt.Sprintf("import own from %q; export default { ...own, event: () => [] };", own),
+	)
 
 	run, _ := judged(t, 98, "verify", "--adapter", blind, "--duration", "2s", "--settle", "4s", "--browsers", "2")
 	if !hasUnknownCheck(run, "adapter") {

@@ -127,7 +127,12 @@ func (f *verifyFlags) run(cmd *cobra.Command) error {
 	if err := f.metrics.start(cmd); err != nil {
 		return err
 	}
-	config := verify.Config{Browser: f.config, Builtin: f.builtin, Thresholds: thresholds, Journal: &f.output.folder.Journal}
+	config := verify.Config{
+		Browser:    f.config,
+		Builtin:    f.builtin,
+		Thresholds: thresholds,
+		Journal:    &f.output.folder.Journal,
+	}
 	config.Adapter, err = f.adapter.config(cmd)
 	if err != nil {
 		return err

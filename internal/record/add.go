@@ -4,49 +4,49 @@ import (
 	"fptload/internal/wire/contract"
 )
 
-// Add adds what other measured to r, facts from NewFacts. It leaves r's verdict, settings and times alone.
-func (r *Facts) Add(other *Facts) {
-	r.Turns.add(&other.Turns)
-	r.Frames += other.Frames
-	r.Bytes += other.Bytes
-	r.Iterations.Started += other.Iterations.Started
-	r.Iterations.Requests += other.Iterations.Requests
-	r.Iterations.CutRequests += other.Iterations.CutRequests
-	r.Iterations.Errors = AddCounts(r.Iterations.Errors, other.Iterations.Errors)
+// Add adds what other measured to f, which is from NewFacts. It leaves f's settings and times alone.
+func (f *Facts) Add(other *Facts) {
+	f.Turns.add(&other.Turns)
+	f.Frames += other.Frames
+	f.Bytes += other.Bytes
+	f.Iterations.Started += other.Iterations.Started
+	f.Iterations.Requests += other.Iterations.Requests
+	f.Iterations.CutRequests += other.Iterations.CutRequests
+	f.Iterations.Errors = AddCounts(f.Iterations.Errors, other.Iterations.Errors)
 	for name, m := range other.Metrics {
-		if r.Metrics[name] == nil {
-			r.Metrics[name] = &Metric{Kind: m.Kind, Time: m.Time}
+		if f.Metrics[name] == nil {
+			f.Metrics[name] = &Metric{Kind: m.Kind, Time: m.Time}
 		}
-		r.Metrics[name].Merge(m)
+		f.Metrics[name].Merge(m)
 	}
-	r.addTags(other.Tags)
+	f.addTags(other.Tags)
 	for id, example := range other.Examples {
-		if r.Examples == nil {
-			r.Examples = map[contract.FindingID]string{}
+		if f.Examples == nil {
+			f.Examples = map[contract.FindingID]string{}
 		}
-		if r.Examples[id] == "" {
-			r.Examples[id] = example
+		if f.Examples[id] == "" {
+			f.Examples[id] = example
 		}
 	}
-	r.addFailures(other.Failures)
+	f.addFailures(other.Failures)
 	for _, slow := range other.Slowest {
-		r.keepIfSlow(slow)
+		f.keepIfSlow(slow)
 	}
-	r.FakeAnswered = r.FakeAnswered || other.FakeAnswered
-	r.Tools = AddCounts(r.Tools, other.Tools)
-	r.Settings.Private = r.Settings.Private || other.Settings.Private
-	r.addGroups(&other.Evidence)
-	r.Breaker.keepWorse(other.Breaker)
-	r.Refused.add(other.Refused)
+	f.FakeAnswered = f.FakeAnswered || other.FakeAnswered
+	f.Tools = AddCounts(f.Tools, other.Tools)
+	f.Settings.Private = f.Settings.Private || other.Settings.Private
+	f.addGroups(&other.Evidence)
+	f.Breaker.keepWorse(other.Breaker)
+	f.Refused.add(other.Refused)
 	for _, outage := range other.Outages {
-		r.Outages = append(r.Outages, new(*outage))
+		f.Outages = append(f.Outages, new(*outage))
 	}
-	r.trimOutages()
-	r.Generator.add(&other.Generator)
+	f.trimOutages()
+	f.Generator.add(&other.Generator)
 	if len(other.Timeline.Points) > 0 {
-		r.Timeline.Merge(other.Timeline)
+		f.Timeline.Merge(other.Timeline)
 	}
-	r.Marks = append(r.Marks, other.Marks...)
+	f.Marks = append(f.Marks, other.Marks...)
 }
 
 func (t *TurnCounts) add(other *TurnCounts) {
@@ -62,31 +62,31 @@ func (t *TurnCounts) add(other *TurnCounts) {
 	t.Findings = AddCounts(t.Findings, other.Findings)
 }
 
-func (r *Facts) addTags(tags map[string]map[string]Tally) {
+func (f *Facts) addTags(tags map[string]map[string]Tally) {
 	for name, values := range tags {
-		if r.Tags == nil {
-			r.Tags = map[string]map[string]Tally{}
+		if f.Tags == nil {
+			f.Tags = map[string]map[string]Tally{}
 		}
-		if r.Tags[name] == nil {
-			r.Tags[name] = map[string]Tally{}
+		if f.Tags[name] == nil {
+			f.Tags[name] = map[string]Tally{}
 		}
 		for value, add := range values {
-			sum := r.Tags[name][value]
-			r.Tags[name][value] = Tally{sum.Turns + add.Turns, sum.Good + add.Good}
+			sum := f.Tags[name][value]
+			f.Tags[name][value] = Tally{sum.Turns + add.Turns, sum.Good + add.Good}
 		}
 	}
 }
 
-func (r *Facts) addFailures(failures []Failure) {
+func (f *Facts) addFailures(failures []Failure) {
 	kept := map[string]int{}
-	for _, f := range r.Failures {
-		kept[f.Reason]++
+	for _, failure := range f.Failures {
+		kept[failure.Reason]++
 	}
-	for _, f := range failures {
-		kept[f.Reason]++
-		if kept[f.Reason] <= KeptFailures {
-			f.Recording = "" // it stays in the other run's folder
-			r.Failures = append(r.Failures, f)
+	for _, failure := range failures {
+		kept[failure.Reason]++
+		if kept[failure.Reason] <= KeptFailures {
+			failure.Recording = "" // it stays in the other run's folder
+			f.Failures = append(f.Failures, failure)
 		}
 	}
 }

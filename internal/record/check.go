@@ -106,3 +106,6 @@ func (v Verdict) Named(id string) Check {
 	}
 	return Check{}
 }
+
+// CheckMaxTurns is the id of the check of a run that reached its limit of turns.
+const CheckMaxTurns = "max-turns"

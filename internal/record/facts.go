@@ -155,16 +155,16 @@ type Mark struct {
 func (f *Facts) LoadSeconds() float64 { return cmp.Or(f.LoadDuration, f.Duration).Duration().Seconds() }
 
 // SetRates tells each counter the time that its rate is over.
-func (r *Facts) SetRates() {
-	for _, m := range r.Metrics {
-		m.seconds = r.LoadSeconds()
+func (f *Facts) SetRates() {
+	for _, m := range f.Metrics {
+		m.seconds = f.LoadSeconds()
 	}
 }
 
 // Warn adds a warning, once.
-func (r *Facts) Warn(warning string) {
-	if !slices.Contains(r.Warnings, warning) {
-		r.Warnings = append(r.Warnings, warning)
+func (f *Facts) Warn(warning string) {
+	if !slices.Contains(f.Warnings, warning) {
+		f.Warnings = append(f.Warnings, warning)
 	}
 }
 
@@ -182,9 +182,9 @@ func NewFacts() *Facts {
 }
 
 // End sets the duration to the time so far, unless it is set.
-func (r *Facts) End() {
-	if r.Duration == 0 {
-		r.Duration = contract.Took(time.Since(r.Started))
+func (f *Facts) End() {
+	if f.Duration == 0 {
+		f.Duration = contract.Took(time.Since(f.Started))
 	}
-	r.SetRates()
+	f.SetRates()
 }

@@ -22,22 +22,22 @@ const (
 
 // AddDefaultGoal adds the threshold that a load has besides the user's own.
 // requestsSuffice lets a script that makes HTTP requests and no turn be judged on those.
-func (r *Facts) AddDefaultGoal(requestsSuffice bool) {
+func (f *Facts) AddDefaultGoal(requestsSuffice bool) {
 	coversAll := func(t Threshold) bool { return t.Metric == Good && !t.Tagged() }
-	onlyRequests := requestsSuffice && r.OnlyRequests()
+	onlyRequests := requestsSuffice && f.OnlyRequests()
 
 	var text string
 	switch {
-	case onlyRequests && len(r.Settings.Thresholds) == 0:
+	case onlyRequests && len(f.Settings.Thresholds) == 0:
 		text = DefaultRequestThreshold
-	case onlyRequests || slices.ContainsFunc(r.Settings.Thresholds, coversAll):
-	case !r.HasGoal(Good):
+	case onlyRequests || slices.ContainsFunc(f.Settings.Thresholds, coversAll):
+	case !f.HasGoal(Good):
 		text = DefaultThreshold
-	case !r.Metrics[restOfTurns].Empty():
+	case !f.Metrics[restOfTurns].Empty():
 		text = restOfTurns + defaultShare
 	}
 	if goal, err := ParseThreshold(text); err == nil {
-		r.Settings.Thresholds = append(r.Settings.Thresholds, goal)
+		f.Settings.Thresholds = append(f.Settings.Thresholds, goal)
 	}
 }
 
@@ -53,13 +53,13 @@ func (c *Collector) addToRest(good float64, about sample) {
 }
 
 // CheckThreshold refuses a threshold that the metrics cannot answer.
-func (r *Facts) CheckThreshold(t Threshold) error {
-	m := r.Metrics[t.Metric]
+func (f *Facts) CheckThreshold(t Threshold) error {
+	m := f.Metrics[t.Metric]
 	switch {
 	case m == nil && OfModel(t.Metric):
 		return fmt.Errorf("%q: %s needs a fake model; give --agent-cmd, or --model with --url", t, t.Metric)
 	case m == nil:
-		return fmt.Errorf("%q: %w", t, input.Unknown("metric", t.Metric, slices.Sorted(maps.Keys(r.Metrics))))
+		return fmt.Errorf("%q: %w", t, input.Unknown("metric", t.Metric, slices.Sorted(maps.Keys(f.Metrics))))
 	case !slices.Contains(statistics[m.Kind], t.Stat):
 		return fmt.Errorf("%q: %s is a %s, which has %s", t, t.Metric, m.Kind, strings.Join(statistics[m.Kind], ", "))
 	case m.Kind == Rate && (t.Limit < 0 || t.Limit > 1):

@@ -17,8 +17,8 @@ type Headroom struct {
 }
 
 // Headrooms lists the limits that the run has a value for.
-func (r *Facts) Headrooms() (rooms []Headroom) {
-	limits := r.Settings.Limits
+func (f *Facts) Headrooms() (rooms []Headroom) {
+	limits := f.Settings.Limits
 	if limits == (contract.Limits{}) {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (r *Facts) Headrooms() (rooms []Headroom) {
 		{"L6", "stream size", Bytes, float64(limits.StreamBytes), size},
 		{"L7", "frames", Frames, float64(limits.Frames), number},
 	} {
-		if m := r.Metrics[l.metric]; !m.Empty() && l.limit > 0 {
+		if m := f.Metrics[l.metric]; !m.Empty() && l.limit > 0 {
 			rooms = append(rooms, Headroom{l.rule, l.name, l.show(m.Max), l.show(l.limit), m.Max / l.limit})
 		}
 	}

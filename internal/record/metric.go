@@ -194,18 +194,18 @@ func (m *Metric) Over(value float64) stats.Share {
 }
 
 // CheckKinds refuses a metric that is not of the type which its name, or a threshold on it, takes for granted.
-func (r *Facts) CheckKinds() error {
+func (f *Facts) CheckKinds() error {
 	for name, want := range builtins {
-		if m := r.Metrics[name]; m != nil && m.Kind != want.Kind {
+		if m := f.Metrics[name]; m != nil && m.Kind != want.Kind {
 			return fmt.Errorf("%s is not a %s", name, want.Kind)
 		}
 	}
-	for _, t := range r.Settings.Thresholds {
-		if m := r.Metrics[t.Series()]; t.ID == "" || m != nil && !slices.Contains(statistics[m.Kind], t.Stat) {
+	for _, t := range f.Settings.Thresholds {
+		if m := f.Metrics[t.Series()]; t.ID == "" || m != nil && !slices.Contains(statistics[m.Kind], t.Stat) {
 			return fmt.Errorf("the threshold %q does not fit its metric", t)
 		}
 	}
-	if lag := r.Generator.Lag; lag != nil && lag.Kind != Trend {
+	if lag := f.Generator.Lag; lag != nil && lag.Kind != Trend {
 		return errors.New("startLag is not a trend")
 	}
 	return nil

@@ -146,17 +146,17 @@ func (s Sketch) Percentile(p float64) float64 {
 }
 
 // BadTurns counts the turns that were not good, by reason.
-func (r *Facts) BadTurns() (counts map[string]int64) {
-	for _, p := range r.Timeline.Points {
+func (f *Facts) BadTurns() (counts map[string]int64) {
+	for _, p := range f.Timeline.Points {
 		counts = AddCounts(counts, p.Bad)
 	}
-	if len(r.Timeline.Points) > 0 {
+	if len(f.Timeline.Points) > 0 {
 		return counts
 	}
 
 	// A console's turns and the sum of several parts have no timeline.
-	rest := r.Turns.Started - r.Turns.Good - r.Turns.Outcomes[contract.Cancelled]
-	for code, n := range r.Turns.Codes {
+	rest := f.Turns.Started - f.Turns.Good - f.Turns.Outcomes[contract.Cancelled]
+	for code, n := range f.Turns.Codes {
 		counts = count(counts, string(code), n)
 		rest -= n
 	}

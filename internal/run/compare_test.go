@@ -18,7 +18,15 @@ import (
 type agent struct{ median, bad float64 }
 
 func (a agent) run(random *rand.Rand, turns int) *result.Run {
-	r, wait, good := result.New("run", "here"), &record.Metric{Kind: record.Trend, Time: true}, &record.Metric{Kind: record.Rate}
+	r, wait, good := result.New(
+		"run",
+		"here",
+	), &record.Metric{
+		Kind: record.Trend,
+		Time: true,
+	}, &record.Metric{
+		Kind: record.Rate,
+	}
 	for range turns {
 		wait.Add(a.median * math.Exp(0.8*random.NormFloat64()))
 		good.Add(math.Floor(random.Float64() + 1 - a.bad))
@@ -73,10 +81,12 @@ func TestComparedTurns(t *testing.T) {
 		base, next []*record.Turn
 		want       record.Status
 	}{
-		"under the floor":          {repeat(50, good()), repeat(50, slowBy(24)), record.Pass},
-		"over the floor":           {repeat(50, good()), repeat(50, slowBy(26)), record.Fail},
-		"too few to tell":          {repeat(3, good()), repeat(3, slowBy(200)), record.Unknown},
-		"one failure more":         {repeat(50, good()), repeat(49, good(), failed(contract.UpstreamRejected)), record.Pass},
+		"under the floor": {repeat(50, good()), repeat(50, slowBy(24)), record.Pass},
+		"over the floor":  {repeat(50, good()), repeat(50, slowBy(26)), record.Fail},
+		"too few to tell": {repeat(3, good()), repeat(3, slowBy(200)), record.Unknown},
+		"one failure more": {
+			repeat(50, good()), repeat(49, good(), failed(contract.UpstreamRejected)), record.Pass,
+		},
 		"quick errors":             {repeat(50, good()), repeat(50, failed(contract.UpstreamRejected)), record.Fail},
 		"no new turns":             {repeat(50, good()), nil, record.Unknown},
 		"no turns in the base":     {nil, repeat(50, good()), record.Unknown},
@@ -84,7 +94,17 @@ func TestComparedTurns(t *testing.T) {
 		"a generator that is late": {repeat(50, good()), repeat(50, late), record.Unknown},
 		"turns cut by the end":     {repeat(50, good()), repeat(50, good(), cancelled(true)), record.Unknown},
 	} {
-		base, next := shard(t, 0, 0, record.DefaultThreshold, c.base...), shard(t, 0, 0, record.DefaultThreshold, c.next...)
+		base, next := shard(
+			t,
+			0,
+			0,
+			record.DefaultThreshold,
+			c.base...), shard(
+			t,
+			0,
+			0,
+			record.DefaultThreshold,
+			c.next...)
 		if got := compared(base, next, compare.DefaultTolerance); got.Result != c.want {
 			t.Errorf("%s: want %v: %+v", name, c.want, got.Checks)
 		}
@@ -98,7 +118,8 @@ func TestAMissedThresholdOnAScriptsMetric(t *testing.T) {
 		base, next int // of 200 samples, those that are 1
 		want       record.Status
 	}{
-		{record.Rate, "rate==1", 200, 100, record.Fail}, {record.Rate, "rate==1", 200, 199, record.Pass}, {record.Rate, "rate==1", 190, 100, record.Fail},
+		{record.Rate, "rate==1", 200, 100, record.Fail}, {record.Rate, "rate==1", 200, 199, record.Pass},
+		{record.Rate, "rate==1", 190, 100, record.Fail},
 		{record.Rate, "rate==1", 100, 190, record.Pass},
 		{record.Rate, "rate<0.01", 0, 50, record.Fail}, {record.Rate, "rate<0.01", 1, 3, record.Pass},
 		{record.Counter, "count==0", 0, 30, record.Fail}, {record.Counter, "count==0", 0, 2, record.Pass},
@@ -158,7 +179,8 @@ func TestPartsAreComparedByName(t *testing.T) {
 	earlier.Name = "baseline"
 	base.Parts = append(base.Parts, earlier)
 	for want, parts := range map[record.Status]map[string]record.Status{
-		record.Pass: {"reset": record.Pass, "stall": record.Fail, "new": record.Pass}, record.Fail: {"reset": record.Fail, "stall": record.Pass},
+		record.Pass:    {"reset": record.Pass, "stall": record.Fail, "new": record.Pass},
+		record.Fail:    {"reset": record.Fail, "stall": record.Pass},
 		record.Unknown: {"stall": record.Pass},
 	} {
 		if got := compared(base, night(parts), compare.DefaultTolerance); got.Result != want {
@@ -173,7 +195,12 @@ func TestCompareWarnsOfSettingsButNotOfSeedsOrTheFakesPort(t *testing.T) {
 	next.Target = "the built-in fake agent (http://127.0.0.1:2)"
 	next.Settings.Seed = 2
 	next.Settings.Plan = "5 users"
-	if got := compared(base, next, compare.DefaultTolerance).Warnings; len(got) != 1 || !strings.Contains(got[0], "plan") {
+	if got := compared(
+		base,
+		next,
+		compare.DefaultTolerance,
+	).Warnings; len(got) != 1 ||
+		!strings.Contains(got[0], "plan") {
 		t.Errorf("%q", got)
 	}
 }

@@ -142,15 +142,21 @@ func TestThresholdsAreJudgedOnTheWhole(t *testing.T) {
 
 func TestAMissingShardIsUnknown(t *testing.T) {
 	for threshold, want := range map[string]record.Status{
-		record.DefaultThreshold: record.Unknown, "agent_turns: count>=3": record.Unknown, "agent_turns: count==3": record.Unknown,
-		"agent_turns: count<2": record.Fail, "agent_ttfb: max<1": record.Fail,
+		record.DefaultThreshold: record.Unknown, "agent_turns: count>=3": record.Unknown,
+		"agent_turns: count==3": record.Unknown,
+		"agent_turns: count<2":  record.Fail, "agent_ttfb: max<1": record.Fail,
 	} {
 		some := merged(t, shard(t, 3, 3, threshold, good()), shard(t, 1, 3, threshold, good()))
 		c := checkOf(some, verdict.ShardsCheck)
 		if some.Result != want || c.Status != record.Unknown || !strings.Contains(c.Detail, "2/3") {
 			t.Errorf("%s: want %v: %+v", threshold, want, some.Checks)
 		}
-		if all := merged(t, some, shard(t, 2, 3, threshold, good())); want == record.Unknown && all.Result != record.Pass {
+		if all := merged(
+			t,
+			some,
+			shard(t, 2, 3, threshold, good()),
+		); want == record.Unknown &&
+			all.Result != record.Pass {
 			t.Errorf("%s, once the shard has come: %+v", threshold, all.Checks)
 		}
 	}
@@ -211,7 +217,11 @@ func TestThePauseBetweenRunsLowersNoRate(t *testing.T) {
 
 func TestTagsThatOneRunDidNotKeepApartAreUnknownForGood(t *testing.T) {
 	const goal = "agent_turns{code:TTFB_TIMEOUT}: count==0"
-	whole := merged(t, shard(t, 0, 0, goal, good()), shard(t, 0, 0, "agent_ttfb: count>0", failed(contract.TTFBTimeout)))
+	whole := merged(
+		t,
+		shard(t, 0, 0, goal, good()),
+		shard(t, 0, 0, "agent_ttfb: count>0", failed(contract.TTFBTimeout)),
+	)
 	first, again := checkOf(whole, goal), checkOf(merged(t, whole), goal)
 	if first.Status != record.Unknown || again.Status != record.Unknown {
 		t.Errorf("%+v, and merged again %+v", first, again)

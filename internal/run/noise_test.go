@@ -133,7 +133,8 @@ func TestAShortRunSaysWhatItCannotShow(t *testing.T) {
 	failures := repeat(6, failed(contract.UpstreamRejected))
 	next := shard(t, 0, 0, record.DefaultThreshold, append(repeat(54, good()), failures...)...)
 	got := compared(base, next, compare.DefaultTolerance)
-	if checkOf(got, record.Good).Status != record.Unknown || !strings.Contains(checkOf(got, "not compared").Detail, "p99, which") {
+	if checkOf(got, record.Good).Status != record.Unknown ||
+		!strings.Contains(checkOf(got, "not compared").Detail, "p99, which") {
 		t.Errorf("%+v", got.Checks)
 	}
 }

@@ -83,7 +83,10 @@ func TestResults(t *testing.T) {
 		{record.DefaultThreshold, repeat(99, good(), cancelled(true)), record.Pass},
 		{record.DefaultThreshold, repeat(98, good(), cancelled(true)), record.Unknown},
 		{record.DefaultThreshold, repeat(98, good(), failed(contract.GeneratorError)), record.Unknown},
-		{record.DefaultThreshold, repeat(2, failed(contract.GeneratorError), failed(contract.IdleTimeout)), record.Fail},
+		{
+			record.DefaultThreshold, repeat(2, failed(contract.GeneratorError), failed(contract.IdleTimeout)),
+			record.Fail,
+		},
 		{"agent_ttfb: p(95)<500", repeat(9, good(), failed(contract.TTFBTimeout)), record.Fail},
 		{"agent_first_text: max<500", repeat(9, good(), failed(contract.TTFBTimeout)), record.Fail},
 		{"agent_ttfb: p(95)<500", repeat(9, failed(contract.UpstreamRejected)), record.Unknown},

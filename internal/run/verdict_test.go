@@ -82,7 +82,12 @@ func TestShardsMustOverlap(t *testing.T) {
 		1200 * time.Millisecond: record.Pass,
 		2 * time.Second:         record.Unknown,
 	} {
-		first := record.Source{Shard: record.Shard{Index: 1, Count: 2}, Started: time.Unix(100, 0), Duration: contract.Span(length), Turns: 1}
+		first := record.Source{
+			Shard:    record.Shard{Index: 1, Count: 2},
+			Started:  time.Unix(100, 0),
+			Duration: contract.Span(length),
+			Turns:    1,
+		}
 		second := first
 		second.Shard.Index = 2
 		second.Started = first.Started.Add(apart)

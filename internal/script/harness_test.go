@@ -158,7 +158,9 @@ func (c trial) run(ctx context.Context, t *testing.T) *outcome {
 	o.session, err = s.Start(c.host)
 	must(err)
 	defer o.session.Close()
-	e := engine.New(engine.Config{Client: c.host.Client, Budget: c.budget, RequestsSuffice: true, JudgeGoal: verdict.Goal})
+	e := engine.New(
+		engine.Config{Client: c.host.Client, Budget: c.budget, RequestsSuffice: true, JudgeGoal: verdict.Goal},
+	)
 	must(s.Declare(e.Collector))
 	for _, threshold := range s.Thresholds {
 		must(e.Watch(threshold))

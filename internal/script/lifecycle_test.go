@@ -69,7 +69,12 @@ func TestHandleSummaryThatGoesWrong(t *testing.T) {
 		`check(1, { a: false })`:               "check() does not work in handleSummary",
 	} {
 		o := run(t, imports+`export default () => {}; export const handleSummary = (data) => `+body)
-		if _, err := o.session.Summary(t.Context(), &o.Facts, o.Verdict); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := o.session.Summary(
+			t.Context(),
+			&o.Facts,
+			o.Verdict,
+		); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", body, err)
 		}
 	}

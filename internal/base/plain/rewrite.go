@@ -26,8 +26,8 @@ func rewrite(v reflect.Value, change func(string) string) {
 	case v.Type() == reflect.TypeFor[string]():
 		v.SetString(change(v.String()))
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
-			rewrite(v.Field(i), change)
+		for _, field := range v.Fields() {
+			rewrite(field, change)
 		}
 	case kind == reflect.Pointer && !v.IsNil():
 		v.Set(rewritten(v.Elem()).Addr())

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"fptload/internal/base/input"
-	"fptload/internal/run/folder"
 )
 
 const (
@@ -77,7 +76,7 @@ func Load(path string) (History, error) {
 
 // pointToAnExperiment adds to the error of a missing history the path of an experiment's, if dir has one.
 func pointToAnExperiment(missing error, dir string) error {
-	found, _ := fs.Glob(os.DirFS(dir), folder.Experiments+"/*/"+File) // the pattern is a constant
+	found, _ := fs.Glob(os.DirFS(dir), "*/*/"+File) // the pattern is a constant
 	if len(found) == 0 {
 		return missing
 	}

@@ -68,7 +68,8 @@ func (s *search) failedBelowPeakConcurrency(turns record.Turns) bool {
 	slices.Sort(atBad)
 	s.mostOpen = max(s.mostOpen, stats.Percentile(atGood, 100))
 	before := s.unloaded.turns
-	more := stats.FisherPValue(stats.ShareOf(before.Count((*record.Turn).Bad), len(before)), stats.ShareOf(len(atBad), len(turns))) < byChance
+	badBefore := stats.ShareOf(before.Count((*record.Turn).Bad), len(before))
+	more := stats.FisherPValue(badBefore, stats.ShareOf(len(atBad), len(turns))) < byChance
 	return more && float64(stats.Percentile(atBad, 50)) < clearlyLess*float64(s.mostOpen)
 }
 

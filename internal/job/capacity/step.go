@@ -85,7 +85,8 @@ func (s *search) try(ctx context.Context, t trial) *step {
 		}
 		// A small queue does no harm, and the step then measures the agent's throughput for longer.
 		// After a backlog the judge sees all the turns, and so the queue.
-		overloaded := time.Since(began) > stepUnits/2*s.meanTurnTime() && s.backlogged(turns, executor.Flat(t.rate, length), began)
+		overloaded := time.Since(began) > stepUnits/2*s.meanTurnTime() &&
+			s.backlogged(turns, executor.Flat(t.rate, length), began)
 		return overloaded || s.bracket.limit() == 0 && (seen.kind != "" || s.clearlyFine(turns, t.rate, began))
 	}, s.relativeGoal()...)
 	from := p.began.Add(warmup)
@@ -124,7 +125,8 @@ func (s *search) announce(t trial, length time.Duration) {
 	s.beginStage(label, text, left)
 }
 
-// judge gives a step its result, from its verdict and what only a search can see. seen is what stopped it early, if anything did.
+// judge gives a step its result, from its verdict and what only a search can see.
+// seen is what stopped it early, if anything did.
 func (s *search) judge(st *step, seen symptom, from time.Time) {
 	run := st.run
 	if seen.kind == "" {
@@ -159,7 +161,7 @@ func (s *search) judge(st *step, seen symptom, from time.Time) {
 func (st *step) explainUnknown(why record.Check, outOfTurns string) {
 	st.Detail = fmt.Sprintf("%s (%s)", why.ID, why.Detail)
 	switch g := &st.run.Generator; {
-	case why.ID == verdict.CheckMaxTurns:
+	case why.ID == record.CheckMaxTurns:
 		st.bound = outOfTurns
 	case g.PausedTurns > 0 || g.Behind():
 		st.bound = "the generator fell behind"

@@ -104,7 +104,8 @@ func trippedBreaker(p *played) symptom {
 
 // clearlyFine reports whether a short step has run for long enough with no sign of load at all.
 func (s *search) clearlyFine(turns record.Turns, rate float64, began time.Time) bool {
-	if time.Since(began) < stepUnits/2*s.meanTurnTime() || len(turns) < stepArrivals/2 || turns.Count((*record.Turn).Bad) > 0 {
+	if time.Since(began) < stepUnits/2*s.meanTurnTime() || len(turns) < stepArrivals/2 ||
+		turns.Count((*record.Turn).Bad) > 0 {
 		return false
 	}
 	recent := turns[len(turns)/2:]

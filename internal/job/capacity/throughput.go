@@ -16,9 +16,8 @@ func (s *search) throughput(p *played, rate float64, from time.Time) float64 {
 	to := p.stopped
 	if len(p.turns) > 0 {
 		last := p.turns.StartedIn(p.stopped.Add(-s.meanTurnTime()/2), time.Now())
-		if emptied := p.stopped.Add(stats.Percentile(last.Times((*record.Turn).Took), 50) - s.unloaded.medianTurn); emptied.After(to) {
-			to = emptied
-		}
+		queued := stats.Percentile(last.Times((*record.Turn).Took), 50) - s.unloaded.medianTurn
+		to = to.Add(max(queued, 0))
 	}
 	if s.quota {
 		from, to = p.stopped.Add(-quotaWindow), p.stopped

@@ -204,12 +204,14 @@ func TestWhereTheWaitWent(t *testing.T) {
 		most   place
 		failed int
 	}{
-		"no call":            {nil, beforeCalls, 0},
-		"a late call":        {[]record.Call{call(8, 20, 200, "a")}, beforeCalls, 0},
-		"a slow call":        {[]record.Call{call(1, 20, 200, "a")}, insideCalls, 0},
-		"waits after a 429":  {[]record.Call{call(1, 2, 429, "a")}, inRetries, 1},
-		"gives up, and asks": {[]record.Call{call(0, 4, 0, "a"), call(4, 8, 0, "a"), call(8, 9, 200, "a")}, inRetries, 2},
-		"slow after a call":  {[]record.Call{call(0, 1, 200, "a"), call(11, 12, 500, "b")}, betweenCalls, 0},
+		"no call":           {nil, beforeCalls, 0},
+		"a late call":       {[]record.Call{call(8, 20, 200, "a")}, beforeCalls, 0},
+		"a slow call":       {[]record.Call{call(1, 20, 200, "a")}, insideCalls, 0},
+		"waits after a 429": {[]record.Call{call(1, 2, 429, "a")}, inRetries, 1},
+		"gives up, and asks": {
+			[]record.Call{call(0, 4, 0, "a"), call(4, 8, 0, "a"), call(8, 9, 200, "a")}, inRetries, 2,
+		},
+		"slow after a call": {[]record.Call{call(0, 1, 200, "a"), call(11, 12, 500, "b")}, betweenCalls, 0},
 	} {
 		if got := divideWait(c.calls, at(0), at(10)); got.most() != c.most || got.failed != c.failed {
 			t.Errorf("%s: got %+v", name, got)

@@ -191,7 +191,8 @@ func (j *resilienceJob) warnings() (warnings []string) {
 	case j.Fake() || j.Speed == 1:
 	case j.HasModel():
 		warnings = append(warnings, fmt.Sprintf("--speed %g shortens the limits and speeds up the model, but not your "+
-			"agent: divide its own timeouts and its heartbeat interval by %[1]g, or it may fail for that alone", j.Speed))
+			"agent: divide its own timeouts and its heartbeat interval by %[1]g, or it may fail for that alone",
+			j.Speed))
 	default:
 		warnings = append(warnings, fmt.Sprintf("a real agent does not speed up: at --speed %g it gets shorter limits "+
 			"and more turns a second, and may fail for that alone", j.Speed))

@@ -47,7 +47,7 @@ func Turn(ctx context.Context, config Config) (*contract.Verdict, error) {
 	}
 	var engineConfig engine.Config
 	t, err := job.StartAgent(ctx, config.Target, &engineConfig)
-	defer t.Close()
+	defer func() { _ = t.Close() }() // also after an error
 	if err != nil {
 		return nil, err
 	}

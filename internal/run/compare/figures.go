@@ -74,7 +74,8 @@ func (c comparison) capacity() record.Check {
 	switch {
 	case next.Pass >= base.Pass*(1-c.tolerance.Share):
 		return acceptable.check(id, figures)
-	case next.Pass == 0 && c.next.Named("capacity").Status != record.Fail && cmp.Or(next.Fail, math.Inf(1)) >= base.Pass:
+	case next.Pass == 0 && c.next.Named("capacity").Status != record.Fail &&
+		cmp.Or(next.Fail, math.Inf(1)) >= base.Pass:
 		return record.Check{ID: id, Detail: "the new search ended before it had an answer"}
 	case next.AtLeast != "" && cmp.Or(next.Fail, base.Pass) >= base.Pass:
 		return record.Check{ID: id, Detail: figures + ", but the new search ended early: " + next.AtLeast}
@@ -155,7 +156,8 @@ func (c comparison) rise(base, next spread) judgement {
 // independent, so their noise cannot be told; agent_max_gap stands for them.
 func (c comparison) timed(series string) bool {
 	base, next := c.base.Metrics[series], c.next.Metrics[series]
-	return !base.Empty() && !next.Empty() && base.Time && base.Kind == record.Trend && next.Kind == record.Trend && series != record.Gap
+	return !base.Empty() && !next.Empty() && base.Time && base.Kind == record.Trend && next.Kind == record.Trend &&
+		series != record.Gap
 }
 
 // timings compares the percentiles of each time, and says what it had to leave out.
@@ -179,7 +181,10 @@ func (c comparison) timings() (checks []record.Check) {
 		}
 	}
 	if leftOut != nil {
-		checks = append(checks, record.Check{ID: "not compared", Status: record.Skipped, Detail: strings.Join(leftOut, "; ")})
+		checks = append(
+			checks,
+			record.Check{ID: "not compared", Status: record.Skipped, Detail: strings.Join(leftOut, "; ")},
+		)
 	}
 	return checks
 }
@@ -196,7 +201,10 @@ func (c comparison) percentile(series string, p float64) record.Check {
 	}
 	judged := c.slowdown(series, before, after, c.ownLag())
 	if judged == noise && c.next.Generator.Behind() && c.slowdown(series, before, after, 0) != noise {
-		return record.Check{ID: id, Detail: figures + ", but the new run's generator fell behind by enough to explain it"}
+		return record.Check{
+			ID:     id,
+			Detail: figures + ", but the new run's generator fell behind by enough to explain it",
+		}
 	}
 	return judged.check(id, figures)
 }

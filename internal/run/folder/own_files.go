@@ -107,7 +107,11 @@ func ignoreInGit(dir string) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, "\n# The files of an fptload run may hold users' words.\n/%s\n", strings.Join(names, "\n/"))
+	_, err = fmt.Fprintf(
+		file,
+		"\n# The files of an fptload run may hold users' words.\n/%s\n",
+		strings.Join(names, "\n/"),
+	)
 	return errors.Join(err, file.Close())
 }
 

@@ -15,7 +15,7 @@ import (
 const (
 	// SummaryFile makes a folder a run folder.
 	SummaryFile = "summary.json"
-	// ExperimentsFolder, in a run folder, has a folder for each experiment.
+	// Experiments, in a run folder, has a folder for each experiment.
 	Experiments = "experiments"
 )
 

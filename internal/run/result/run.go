@@ -78,7 +78,8 @@ func (r *Run) Part(name string) *Run {
 
 // OnlySkipped reports whether a run tried nothing.
 func (r *Run) OnlySkipped() bool {
-	return len(r.Checks) > 0 && !slices.ContainsFunc(r.Checks, func(c record.Check) bool { return c.Status != record.Skipped })
+	return len(r.Checks) > 0 &&
+		!slices.ContainsFunc(r.Checks, func(c record.Check) bool { return c.Status != record.Skipped })
 }
 
 // MadeOf lists what a run is made of: itself, unless it is a merge.

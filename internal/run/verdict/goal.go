@@ -14,7 +14,8 @@ func (f facts) goalCheck(t record.Threshold) record.Check {
 	m, whole := f.Metrics[t.Series()], f.Metrics[t.Metric]
 	if m == nil || whole.Empty() {
 		check := record.Check{ID: t.ID, Detail: "no data"}
-		if m != nil && !record.Builtin(t.Metric) && t.Op[0] == '<' && (m.Kind == record.Counter || m.Kind == record.Rate) {
+		if m != nil && !record.Builtin(t.Metric) && t.Op[0] == '<' &&
+			(m.Kind == record.Counter || m.Kind == record.Rate) {
 			check.Fix = "if the script adds to it only when something fails, add 0 when nothing does"
 		}
 		return check

@@ -26,7 +26,9 @@ func shardChecks(sources []record.Source) []record.Check {
 		return nil
 	}
 	slices.SortStableFunc(shards, func(a, b record.Source) int { return a.Started.Compare(b.Started) })
-	checks := []record.Check{{ID: ShardsCheck, Status: record.Pass, Detail: fmt.Sprintf("all %d are here", len(shards))}}
+	checks := []record.Check{
+		{ID: ShardsCheck, Status: record.Pass, Detail: fmt.Sprintf("all %d are here", len(shards))},
+	}
 	if missing := missingShards(shards); len(missing) > 0 {
 		checks[0] = record.Check{ID: ShardsCheck, Fix: "add the missing shards' folders or logs",
 			Detail: fmt.Sprintf("%d missing: %s", len(missing), strings.Join(missing[:min(len(missing), 20)], ", "))}
@@ -40,7 +42,10 @@ func shardsTogether(shards []record.Source) []record.Check {
 	longest := slices.MaxFunc(shards, byLength).Duration.Duration()
 	lastStart := shards[len(shards)-1].Started
 	apart := lastStart.Sub(shards[0].Started)
-	overlapped := !slices.ContainsFunc(shards, func(s record.Source) bool { return s.Turns > 0 && s.End().Before(lastStart) })
+	overlapped := !slices.ContainsFunc(
+		shards,
+		func(s record.Source) bool { return s.Turns > 0 && s.End().Before(lastStart) },
+	)
 	if overlapped && apart <= max(time.Second, longest/10) {
 		return nil
 	}

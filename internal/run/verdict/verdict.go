@@ -19,7 +19,6 @@ const (
 	CheckCutTurns        = "cut-turns"
 	CheckCutRequests     = "cut-requests"
 	CheckScriptErrors    = "script-errors"
-	CheckMaxTurns        = "max-turns"
 	CheckInterrupted     = "interrupted"
 	CheckPartial         = "partial"
 )
@@ -139,7 +138,7 @@ func (f facts) unmeasuredChecks() (checks []record.Check) {
 func (f facts) endingChecks() (checks []record.Check) {
 	if f.CutAtTurns > 0 {
 		checks = append(checks, record.Check{
-			ID:     CheckMaxTurns,
+			ID:     record.CheckMaxTurns,
 			Detail: fmt.Sprintf("stopped after %d turns, the most allowed, before the plan was done", f.CutAtTurns),
 			Fix:    "allow more with --max-turns, or plan fewer",
 		})
@@ -151,7 +150,10 @@ func (f facts) endingChecks() (checks []record.Check) {
 		})
 	}
 	if f.Interrupted {
-		checks = append(checks, record.Check{ID: CheckInterrupted, Detail: "the run was interrupted before its plan was done"})
+		checks = append(
+			checks,
+			record.Check{ID: CheckInterrupted, Detail: "the run was interrupted before its plan was done"},
+		)
 	}
 	return checks
 }

@@ -69,7 +69,13 @@ func (b *Budget) Share(index, count int) (*Budget, error) {
 		return nil, fmt.Errorf("--max-turns is shared among the shards, so give at least %d", count)
 	}
 	limit := (b.limit + int64(count-index)) / int64(count)
-	return &Budget{limit: limit, explicit: b.explicit, everywhere: b.everywhere, expected: b.expected, warn: b.warn}, nil
+	return &Budget{
+		limit:      limit,
+		explicit:   b.explicit,
+		everywhere: b.everywhere,
+		expected:   b.expected,
+		warn:       b.warn,
+	}, nil
 }
 
 // Expect tells the budget the most turns that the plan can send, which may be cut off just over FreeTurns.

@@ -286,8 +286,13 @@ func TestOnlyAPauseThatCanExplainAFailureExcusesIt(t *testing.T) {
 }
 
 func TestAPauseOfOurModelExcusesAnAgentThatGivesUpOnIt(t *testing.T) {
-	for model, want := range map[*record.Linked]contract.Outcome{new(record.Linked): contract.Failed, nil: contract.AgentError} {
-		turn := &record.Turn{Verdict: &contract.Verdict{Outcome: contract.AgentError}, Paused: time.Second, Model: model}
+	wanted := map[*record.Linked]contract.Outcome{new(record.Linked): contract.Failed, nil: contract.AgentError}
+	for model, want := range wanted {
+		turn := &record.Turn{
+			Verdict: &contract.Verdict{Outcome: contract.AgentError},
+			Paused:  time.Second,
+			Model:   model,
+		}
 		excusePause(turn)
 		if turn.Outcome != want || turn.Counts() != (model == nil) {
 			t.Errorf("%+v", turn.Verdict)

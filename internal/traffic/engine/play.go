@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"fptload/internal/record"
-	"fptload/internal/run/verdict"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
@@ -168,7 +167,7 @@ func (e *Engine) Admit(agent budget.Agent) bool {
 		e.With(func(r *record.Facts) { r.CutAtTurns = e.config.Budget.Limit() })
 		e.Stop()
 	case err != nil:
-		e.Abort(record.Check{ID: verdict.CheckMaxTurns, Detail: err.Error()})
+		e.Abort(record.Check{ID: record.CheckMaxTurns, Detail: err.Error()})
 	}
 	return err == nil
 }

@@ -1,4 +1,4 @@
-// Package load decides when work starts: pacers, and executors of virtual users.
+// Package executor decides when work starts: pacers, and executors of virtual users.
 // It knows nothing of HTTP or JavaScript.
 package executor
 

@@ -178,7 +178,10 @@ func noSlowPrompt(s *session) string {
 }
 
 func noInterruptPrompt(s *session) string {
-	return unless(s.InterruptPrompt != "", "give --interrupt-prompt, a request that makes the agent ask the user a question")
+	return unless(
+		s.InterruptPrompt != "",
+		"give --interrupt-prompt, a request that makes the agent ask the user a question",
+	)
 }
 
 func noAttachment(s *session) string {

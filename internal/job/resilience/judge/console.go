@@ -14,7 +14,8 @@ import (
 
 // This file judges an experiment on a console, from its browsers' history.
 
-// consoleTurn is a turn with what browsers saw of it. Its RunID is that of its first run, or the turn's id if it had none.
+// consoleTurn is a turn with what browsers saw of it.
+// Its RunID is that of its first run, or the turn's id if it had none.
 type consoleTurn struct {
 	*record.Turn
 	runs   []string

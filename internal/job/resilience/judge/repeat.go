@@ -28,7 +28,11 @@ func (r Repeat) changed() bool { return r.lost() || r.Again.Answer != r.First.An
 // RepeatRun checks that each finished runId got its old answer, and called no model (Q5).
 func RepeatRun(repeats []Repeat) record.Check {
 	check := record.Check{
-		ID: "repeat", Headline: true, Rule: "Q5", RuleMeaning: "a finished runId gets its stored result", Fix: FixRepeat,
+		ID:          "repeat",
+		Headline:    true,
+		Rule:        "Q5",
+		RuleMeaning: "a finished runId gets its stored result",
+		Fix:         FixRepeat,
 	}
 	repeats = filter(repeats, func(r Repeat) bool { return r.Again.Counts() })
 	called := filter(repeats, Repeat.called)
