@@ -102,7 +102,7 @@ func TestAPlantedBugFailsTheNightlyRun(t *testing.T) {
 		"--soak-vus=1", "--bug=cursor-ahead", "-H", "X-Key: "+secret)
 	why, _ := run.Decisive()
 	if !strings.Contains(out.Stdout, "blocks-none-lost") ||
-		!strings.Contains(why.Command, "--containers --bug=cursor-ahead") {
+		!strings.Contains(why.Command, " --containers") || !strings.Contains(why.Command, " --bug cursor-ahead") {
 		t.Errorf("%+v\n%s", why, out.Stdout)
 	}
 	for _, name := range []string{

@@ -95,7 +95,8 @@ func (a *modelAgent) ask(input, more string) (reply modelReply) {
 
 func relays(a *modelAgent, input string) string { return a.ask(input, "").text }
 
-func usesOwnModel(a *modelAgent, _ string) string { return fmt.Sprint("paid answer ", a.turns.Load()) }
+// usesOwnModel gives a repeated run the same answer, so that no check fails it for anything else.
+func usesOwnModel(_ *modelAgent, input string) string { return fmt.Sprint("paid answer ", len(input)) }
 
 func asksOnlyAGuardrail(a *modelAgent, input string) string {
 	a.ask(input, "")
