@@ -11,9 +11,9 @@ import (
 
 	"fptload/internal/record"
 	"fptload/internal/run/folder"
-	"fptload/internal/run/report"
 	"fptload/internal/run/result"
 	"fptload/internal/run/verdict"
+	"fptload/internal/run/view"
 	"fptload/internal/testkit"
 	"fptload/internal/wire/contract"
 )
@@ -77,7 +77,7 @@ func seconds(b *testing.B, args ...string) func() float64 {
 func BenchmarkReportOfADay(b *testing.B) {
 	dir := simulate(b, record.Shard{}, 24*time.Hour, 20*time.Millisecond)
 	require(b, atMost("seconds to draw 24 hours of 50 turns a second", 2, noMargin), seconds(b, "report", dir))
-	for _, name := range []string{folder.SummaryFile, report.HTMLFile} {
+	for _, name := range []string{folder.SummaryFile, view.HTMLFile} {
 		info, err := os.Stat(filepath.Join(dir, name))
 		if err != nil {
 			b.Fatal(err)

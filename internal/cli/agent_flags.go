@@ -162,7 +162,7 @@ func (f *agentFlags) completeTarget(cmd *cobra.Command, spec target.Spec) (_ tar
 	if err := f.start.apply(cmd, &spec); err != nil {
 		return spec, usage(err)
 	}
-	spec.Warn = func(text string) { terminal(cmd.ErrOrStderr()).Warnings([]string{text}) }
+	spec.Warn = func(text string) { warn(cmd.ErrOrStderr(), text) }
 
 	spec.Client.Masker = spec.Masker()
 	variables, _ := cmd.Flags().GetStringArray("env") // a command with no script has none

@@ -9,7 +9,6 @@ import (
 
 	"fptload/internal/base/plain"
 	"fptload/internal/job/capacity"
-	"fptload/internal/run/report"
 	"fptload/internal/traffic/budget"
 )
 
@@ -87,5 +86,5 @@ func (f *capacityFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return f.output.execute(cmd, j, (*report.Terminal).Any)
+	return f.output.execute(cmd, j)
 }

@@ -109,7 +109,7 @@ func (f *chaosFlags) execute(cmd *cobra.Command, args []string, config resilienc
 	if err != nil {
 		return err
 	}
-	return f.output.execute(cmd, j, showChaos)
+	return f.output.execute(cmd, j)
 }
 
 func (f *chaosFlags) options(cmd *cobra.Command) (opts injection.Options, err error) {
@@ -128,18 +128,13 @@ func (f *chaosFlags) options(cmd *cobra.Command) (opts injection.Options, err er
 	return opts, err
 }
 
-func showChaos(t *report.Terminal, run *result.Run) {
-	t.Opening(run)
-	t.Checks(run.Checks)
-	showViolations(t, run)
-	t.Warnings(run.Warnings)
-}
-
 func listExperiments(cmd *cobra.Command) error {
 	all, err := experiment.Catalogue()
+	var list report.Pairs
 	for _, e := range all {
-		fmt.Fprintf(cmd.OutOrStdout(), "%-24s %s\n", e.Name, e.About)
+		list.Add(e.Name, e.About)
 	}
+	terminal(cmd.OutOrStdout()).Print(list)
 	return err
 }
 

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,9 +11,6 @@ import (
 	"fptload/internal/job/resilience/checklist"
 	"fptload/internal/job/resilience/injection"
 	"fptload/internal/job/resilience/trial"
-	"fptload/internal/record"
-	"fptload/internal/run/report"
-	"fptload/internal/run/result"
 )
 
 type checkFlags struct {
@@ -97,30 +93,8 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	return f.output.execute(cmd, j, func(t *report.Terminal, run *result.Run) {
-		showChecklist(t, run)
-		if run.Result == record.Fail && len(f.agent.headers) > 0 {
-			t.Line("To repeat a check, add any -H flag that its command lacks, or set " + headersVariable + ".")
-		}
-	})
-}
-
-func countStatuses(checks []record.Check) map[record.Status]int {
-	counts := map[record.Status]int{}
-	for _, c := range checks {
-		counts[c.Status]++
+	if len(f.agent.headers) > 0 {
+		f.output.ifFailed = "To repeat a check, add any -H flag that its command lacks, or set " + headersVariable + "."
 	}
-	return counts
-}
-
-func showChecklist(t *report.Terminal, run *result.Run) {
-	counts := countStatuses(run.Checks)
-	t.Opening(run)
-	checks := run.Checks
-	if counts[record.Skipped] == len(checks)-1 && counts[record.Pass] == 0 {
-		// The first check stopped the run. A line for each skipped check would hide its cause.
-		isSkipped := func(c record.Check) bool { return c.Status == record.Skipped }
-		checks = slices.DeleteFunc(slices.Clone(checks), isSkipped)
-	}
-	t.Checks(checks)
+	return f.output.execute(cmd, j)
 }

@@ -4,13 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"fptload/internal/job/diagnose"
-	"fptload/internal/run/report"
-	"fptload/internal/run/result"
 )
 
 type diagnoseFlags struct {
@@ -68,22 +65,7 @@ func (f *diagnoseFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	j.Folder = &f.output.folder.Dir
-	return f.output.execute(cmd, j, func(t *report.Terminal, run *result.Run) {
-		for line := range strings.SplitSeq(strings.TrimSuffix(j.Diagnosis.Text(), "\n"), "\n") {
-			t.Line(line)
-		}
-		if run.Diagnosis.Repro != "" {
-			t.Line("")
-			t.Line("Reproduce it: " + j.ReproCommand())
-		}
-		if ticket := run.Diagnosis.Ticket; len(ticket) > 0 {
-			t.Line("")
-			t.Line("For a ticket")
-			for _, line := range ticket {
-				t.Line("  " + line)
-			}
-		}
-	})
+	return f.output.execute(cmd, j)
 }
 
 // readFiles reads --prompts and --from.

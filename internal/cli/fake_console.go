@@ -8,12 +8,12 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"fptload/fakes/console"
+	"fptload/internal/run/report"
 	"fptload/internal/wire/client"
 )
 
@@ -120,12 +120,12 @@ func (f *fakeConsoleFlags) run(cmd *cobra.Command) (err error) {
 }
 
 func listBugs(cmd *cobra.Command) error {
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "BUG\tCAUGHT BY\tMISTAKE")
+	table := report.NewTable("BUG", "CAUGHT BY", "MISTAKE")
 	for _, bug := range console.Bugs() {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", bug.Name, bug.CaughtBy, bug.Mistake)
+		table.Add(bug.Name, bug.CaughtBy, bug.Mistake)
 	}
-	return table.Flush()
+	terminal(cmd.OutOrStdout()).Print(table)
+	return nil
 }
 
 // serveConsole answers on ln until ctx ends, and then gives running turns grace to finish.

@@ -42,7 +42,7 @@ func (f *loadFlags) engineConfig(cmd *cobra.Command, agent target.Spec, output *
 	config.Seed = seedOrNew(cmd, f.seed)
 	config.Options = comparableOptions(cmd)
 	config.Observers = append(config.Observers, f.metrics.observers()...)
-	config.OnRun = output.progress.follow
+	config.OnRun = output.progress.Follow
 	return config, err
 }
 

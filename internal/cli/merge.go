@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"fptload/internal/run/merge"
-	"fptload/internal/run/report"
 	"fptload/internal/run/result"
 )
 
@@ -46,5 +45,5 @@ func (f *mergeFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.output.open(cmd, run.Target); err != nil {
 		return err
 	}
-	return f.output.finish(cmd, run, (*report.Terminal).Any)
+	return f.output.finish(cmd, run)
 }

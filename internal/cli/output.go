@@ -7,15 +7,17 @@ import (
 	"io"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"fptload/internal/base/plain"
 	"fptload/internal/job"
 	"fptload/internal/record"
 	"fptload/internal/run/report"
+	"fptload/internal/run/report/progress"
 	"fptload/internal/run/result"
+	"fptload/internal/run/view"
 	"fptload/internal/target"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/traffic/engine"
@@ -30,7 +32,10 @@ type outputFlags struct {
 	dryRun   bool
 	// refusal is why the plan of a dry run would not be allowed to run.
 	refusal  error
-	progress progress
+	progress progress.Line
+	// quiet leaves the report off the terminal, and ifFailed is a line to print after a report that says fail.
+	quiet    bool
+	ifFailed string
 }
 
 // add adds the flags of a command that sends load.
@@ -67,7 +72,7 @@ func (o *outputFlags) engineConfig(cmd *cobra.Command, agent target.Spec, maxTur
 }
 
 // execute opens the run folder, says what the job will do, runs it, and saves and prints its result.
-func (o *outputFlags) execute(cmd *cobra.Command, j job.Job, show func(*report.Terminal, *result.Run)) error {
+func (o *outputFlags) execute(cmd *cobra.Command, j job.Job) error {
 	defer j.Close()
 	d := j.Describe()
 	if o.dryRun {
@@ -76,33 +81,33 @@ func (o *outputFlags) execute(cmd *cobra.Command, j job.Job, show func(*report.T
 	if err := o.open(cmd, d.Target); err != nil {
 		return err
 	}
-	announce(terminal(cmd.ErrOrStderr()), d)
-	stopProgress := o.progress.show(cmd, j, d.Cost, o.folder.Journal.Ended)
+	announce(cmd.ErrOrStderr(), d)
+	stopProgress := o.progress.Show(cmd, func(elapsed time.Duration) progress.State {
+		return job.StateOf(j, d.Cost, elapsed, o.folder.Journal.Ended())
+	})
 	run, failure := j.Run(cmd.Context())
 	stopProgress()
 	if failure == nil {
-		return o.finish(cmd, run, show)
+		return o.finish(cmd, run)
 	}
 	if run == nil {
 		o.folder.Journal.Abandon()
 		return failure
 	}
-	_ = o.finish(cmd, run, func(*report.Terminal, *result.Run) {}) // the failure is the one message
+	o.quiet = true // the failure is the one message
+	_ = o.finish(cmd, run)
 	return failure
 }
 
 // announce says what a job will do, and what that will cost.
-func announce(t *report.Terminal, d job.Description) {
-	if d.Plan == "" {
-		return
+func announce(w io.Writer, d job.Description) {
+	if d.Plan != "" {
+		terminal(w).Print(d.Pairs())
+		warn(w, d.Warnings...)
 	}
-	t.Line("target  " + d.Target)
-	t.Line("plan    " + d.Plan)
-	if cost := d.Cost.String(); cost != "" {
-		t.Line("cost    " + cost)
-	}
-	t.Warnings(d.Warnings)
 }
+
+func warn(w io.Writer, warnings ...string) { terminal(w).Print(report.Checks{Warnings: warnings}) }
 
 // dryRunSummary is what --dry-run prints with --json.
 type dryRunSummary struct {
@@ -120,7 +125,7 @@ func (o *outputFlags) printDryRun(cmd *cobra.Command, d job.Description) error {
 	}
 	defer fmt.Fprintln(cmd.ErrOrStderr(), "dry run: nothing was sent")
 	if !o.json {
-		announce(terminal(cmd.OutOrStdout()), d)
+		announce(cmd.OutOrStdout(), d)
 		return nil
 	}
 	text, err := json.Marshal(dryRunSummary{
@@ -143,9 +148,9 @@ func (o *outputFlags) label(cmd *cobra.Command) {
 	o.folder.Tags = o.tags.all
 }
 
-// finish decides and saves a run, prints it (with show, unless --json), and gives the command's exit.
+// finish decides and saves a run, prints it, and gives the command's exit.
 // The run is printed even if it cannot be saved.
-func (o *outputFlags) finish(cmd *cobra.Command, run *result.Run, show func(*report.Terminal, *result.Run)) error {
+func (o *outputFlags) finish(cmd *cobra.Command, run *result.Run) error {
 	run, saveErr := o.folder.Finish(cmd.Context(), run)
 	tellSaved := func() {
 		if saveErr == nil {
@@ -158,7 +163,7 @@ func (o *outputFlags) finish(cmd *cobra.Command, run *result.Run, show func(*rep
 		tellSaved()
 		printErr = printSummary(cmd.OutOrStdout(), run)
 	} else {
-		show(terminal(cmd.OutOrStdout()), run)
+		o.printReport(cmd.OutOrStdout(), run)
 		tellSaved()
 	}
 	if err := errors.Join(saveErr, printErr); err != nil {
@@ -171,6 +176,17 @@ func (o *outputFlags) finish(cmd *cobra.Command, run *result.Run, show func(*rep
 		return nil
 	}
 	return exitFor(run.Result)
+}
+
+func (o *outputFlags) printReport(w io.Writer, run *result.Run) {
+	if o.quiet {
+		return
+	}
+	blocks := view.Run(run)
+	if run.Result == record.Fail {
+		blocks = append(blocks, report.Text{o.ifFailed})
+	}
+	terminal(w).Print(blocks...)
 }
 
 func printSummary(w io.Writer, run *result.Run) error {
@@ -196,14 +212,6 @@ func exitFor(status record.Status) error {
 }
 
 // terminal prints to w, in colour if that is a terminal and NO_COLOR is not set.
-func terminal(w io.Writer) *report.Terminal {
-	return report.NewTerminal(w, isTerminal(w) && os.Getenv("NO_COLOR") == "")
-}
-
-func isTerminal(w io.Writer) bool {
-	if wrapped, ok := w.(*aboveProgress); ok {
-		w = wrapped.to
-	}
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+func terminal(w io.Writer) report.Terminal {
+	return report.NewTerminal(w, progress.IsTerminal(w) && os.Getenv("NO_COLOR") == "")
 }

@@ -10,8 +10,8 @@ import (
 
 	"fptload/internal/base/plain"
 	"fptload/internal/run/folder"
-	"fptload/internal/run/report"
 	"fptload/internal/run/result"
+	"fptload/internal/run/view"
 )
 
 // printFlags choose how a command that sends nothing prints a run.
@@ -27,11 +27,11 @@ func (f *printFlags) print(cmd *cobra.Command, run *result.Run) (err error) {
 	w := cmd.OutOrStdout()
 	switch {
 	case f.markdown:
-		_, err = fmt.Fprint(w, report.Markdown(run))
+		_, err = fmt.Fprint(w, view.Markdown(run))
 	case f.json:
 		err = printSummary(w, run)
 	default:
-		terminal(w).Any(run)
+		terminal(w).Print(view.Run(run)...)
 	}
 	return err
 }
@@ -83,10 +83,10 @@ func redraw(cmd *cobra.Command, run *result.Run, dir string) error {
 		}
 		dir = filepath.Dir(dir)
 	}
-	files, err := report.Files(run)
+	files, err := view.Files(run)
 	err = errors.Join(err, folder.SaveFiles(dir, files))
 	if err == nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), "drew    %s\n", plain.Line(filepath.Join(dir, report.HTMLFile)))
+		fmt.Fprintf(cmd.ErrOrStderr(), "drew    %s\n", plain.Line(filepath.Join(dir, view.HTMLFile)))
 	}
 	return err
 }

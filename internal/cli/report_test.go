@@ -16,7 +16,7 @@ import (
 // savedRun is a copy of the run folder of format 1.
 func savedRun(t *testing.T) (dir string) {
 	dir = t.TempDir()
-	fixture := filepath.Join(testkit.Root(), "internal", "run", "report", "testdata", "format1")
+	fixture := filepath.Join(testkit.Root(), "internal", "run", "view", "testdata", "format1")
 	if err := os.CopyFS(dir, os.DirFS(fixture)); err != nil {
 		t.Fatal(err)
 	}

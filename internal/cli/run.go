@@ -12,8 +12,6 @@ import (
 
 	"fptload/internal/base/plain"
 	"fptload/internal/job/workload"
-	"fptload/internal/run/report"
-	"fptload/internal/run/result"
 	"fptload/internal/traffic/engine"
 )
 
@@ -115,12 +113,11 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	config.SamplesFile = f.samplesFile
 	config.SummaryFile = f.summaryFile
-	scriptPrintedSummary := false // the script's handleSummary replaces our summary
 	config.Print = func(stream, text string) {
 		to := cmd.ErrOrStderr()
 		if stream == workload.Stdout && !f.output.json { // with --json, stdout is summary.json alone
 			to = cmd.OutOrStdout()
-			scriptPrintedSummary = true
+			f.output.quiet = true // the script's handleSummary replaces our summary
 		}
 		fmt.Fprint(to, keepColours(text))
 	}
@@ -128,11 +125,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return f.output.execute(cmd, j, func(t *report.Terminal, run *result.Run) {
-		if !scriptPrintedSummary {
-			t.Summary(run)
-		}
-	})
+	return f.output.execute(cmd, j)
 }
 
 // outValue is --out on run. It names the run folder, unless it is written as one of k6's outputs.

@@ -41,7 +41,7 @@ func (f *scriptFlags) readPrompts(cmd *cobra.Command) (*prompts.Set, error) {
 	if err != nil {
 		return nil, usage(err)
 	}
-	terminal(cmd.ErrOrStderr()).Warnings(set.Warnings)
+	warn(cmd.ErrOrStderr(), set.Warnings...)
 	return set, nil
 }
 

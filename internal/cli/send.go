@@ -10,6 +10,7 @@ import (
 
 	"fptload/internal/base/plain"
 	"fptload/internal/job/send"
+	"fptload/internal/run/view"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
 )
@@ -91,7 +92,7 @@ func (f *sendFlags) show(cmd *cobra.Command, agent *client.Client) (client.Optio
 	onFrame, onComment, flush := out.Live(agent.Redact)
 	return client.Options{OnFrame: onFrame, OnComment: onComment}, func(verdict *contract.Verdict) error {
 		flush()
-		out.Verdict(verdict, agent.Config().Limits)
+		out.Print(view.Turn(verdict, agent.Config().Limits)...)
 		return nil
 	}
 }

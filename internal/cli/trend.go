@@ -12,6 +12,7 @@ import (
 	"fptload/internal/run/folder"
 	"fptload/internal/run/report"
 	"fptload/internal/run/trend"
+	"fptload/internal/run/view"
 )
 
 // printTrend is `fptload report` for several runs. out names the page, or its folder.
@@ -25,7 +26,7 @@ func (f *printFlags) printTrend(cmd *cobra.Command, paths []string, out string) 
 	}
 	switch w := cmd.OutOrStdout(); {
 	case f.markdown:
-		fmt.Fprint(w, report.TrendMarkdown(t))
+		fmt.Fprint(w, report.Markdown(view.Trend(t)...))
 	case f.json:
 		text, err := json.Marshal(t)
 		if err != nil {
@@ -33,7 +34,7 @@ func (f *printFlags) printTrend(cmd *cobra.Command, paths []string, out string) 
 		}
 		fmt.Fprintf(w, "%s\n", plain.JSON(text))
 	default:
-		terminal(w).Trend(t)
+		terminal(w).Print(view.Trend(t)...)
 	}
 	if out != "" || !f.markdown && !f.json {
 		if err := drawTrend(cmd, t, out); err != nil {
@@ -48,9 +49,9 @@ func (f *printFlags) printTrend(cmd *cobra.Command, paths []string, out string) 
 
 func drawTrend(cmd *cobra.Command, t *trend.Trend, path string) error {
 	if filepath.Ext(path) != ".html" {
-		path = filepath.Join(path, report.TrendFile)
+		path = filepath.Join(path, view.TrendFile)
 	}
-	page, err := report.TrendHTML(t)
+	page, err := report.HTML(view.Trend(t)...)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,8 +14,6 @@ import (
 	"fptload/internal/console/history"
 	"fptload/internal/job/verify"
 	"fptload/internal/record"
-	"fptload/internal/run/report"
-	"fptload/internal/run/result"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/wire/client"
 )
@@ -141,7 +138,7 @@ func (f *verifyFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	return f.output.execute(cmd, j, showVerify)
+	return f.output.execute(cmd, j)
 }
 
 func (f *verifyFlags) judgeAgain(cmd *cobra.Command, thresholds []record.Threshold) error {
@@ -160,7 +157,7 @@ func (f *verifyFlags) judgeAgain(cmd *cobra.Command, thresholds []record.Thresho
 	}
 	h.Setup.Faults = h.Setup.Faults || f.config.Faults
 	h.Setup.MaxLag = cmp.Or(history.MillisOf(f.config.MaxLag), h.Setup.MaxLag)
-	return f.output.finish(cmd, verify.Judge(h, thresholds), showVerify)
+	return f.output.finish(cmd, verify.Judge(h, thresholds))
 }
 
 func (f *verifyFlags) configure(cmd *cobra.Command) (err error) {
@@ -196,36 +193,4 @@ func (f *verifyFlags) configure(cmd *cobra.Command) (err error) {
 	}
 	c.TLS, err = f.tls.config()
 	return err
-}
-
-func showVerify(t *report.Terminal, run *result.Run) {
-	t.Opening(run)
-	t.Checks(run.Checks)
-	t.Warnings(run.Warnings)
-	showTrends(t, run)
-	showViolations(t, run)
-}
-
-func showTrends(t *report.Terminal, run *result.Run) {
-	rows := [][]string{{"what users felt", "p50", "p95", "p99", "max", "samples"}}
-	show := func(ms float64) string { return history.Millis(ms).String() }
-	for _, name := range history.Trends {
-		if m := run.Metrics[name]; !m.Empty() {
-			rows = append(rows, []string{
-				name, show(m.Percentile(50)), show(m.Percentile(95)), show(m.Percentile(99)), show(m.Max),
-				strconv.FormatInt(m.Samples, 10),
-			})
-		}
-	}
-	t.Table(rows...)
-}
-
-func showViolations(t *report.Terminal, run *result.Run) {
-	for _, violation := range run.Violations {
-		rows := [][]string{{"at", "who", "the shortest history that breaks " + violation.Check}}
-		for _, e := range violation.Events {
-			rows = append(rows, []string{e.At.Duration().Round(time.Millisecond).String(), e.Who, e.What})
-		}
-		t.Table(rows...)
-	}
 }

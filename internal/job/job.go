@@ -8,6 +8,8 @@ import (
 	"context"
 	"time"
 
+	"fptload/internal/run/report"
+	"fptload/internal/run/report/progress"
 	"fptload/internal/run/result"
 )
 
@@ -26,9 +28,26 @@ type Description struct {
 	Warnings     []string
 }
 
+// Pairs are the description for a report, without its warnings.
+func (d Description) Pairs() (pairs report.Pairs) {
+	pairs.Add("target", d.Target)
+	pairs.Add("plan", d.Plan)
+	pairs.Add("cost", d.Cost.String())
+	return pairs
+}
+
 // Progresser is a Job that knows better than its Cost how far it is. Progress is called while Run runs.
 type Progresser interface {
 	Progress() (text string, left time.Duration)
+}
+
+// StateOf says how far a job of that cost is, after some time in which ended turns have ended.
+func StateOf(j Job, cost Cost, elapsed time.Duration, ended int64) progress.State {
+	state := progress.State{Left: cost.Left(elapsed, ended), Timed: cost.Duration > 0, Ended: ended}
+	if own, ok := j.(Progresser); ok {
+		state.Text, state.Left = own.Progress()
+	}
+	return state
 }
 
 type dryRunKey struct{}

@@ -11,9 +11,9 @@ import (
 	"fptload/internal/base/input"
 	"fptload/internal/record"
 	"fptload/internal/run/folder"
-	"fptload/internal/run/report"
 	"fptload/internal/run/result"
 	"fptload/internal/run/verdict"
+	"fptload/internal/run/view"
 )
 
 // Output is the run folder of one command.
@@ -63,7 +63,7 @@ func (o *Output) Finish(ctx context.Context, run *result.Run) (*result.Run, erro
 
 	o.Journal.Close(run)
 	run = o.Journal.Masked(run)
-	files, drawErr := report.Files(run) // a report that cannot be drawn costs no measurement
+	files, drawErr := view.Files(run) // a report that cannot be drawn costs no measurement
 	maps.Copy(run.Files, files)
 	if err := errors.Join(folder.Save(o.Dir, run), drawErr); err != nil {
 		return run, fmt.Errorf("the run could not be saved: %w", err)

@@ -5,40 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"fptload/internal/run/result"
 	"fptload/internal/wire/contract"
 )
 
 const timelineWidth = 48
-
-// Text is the diagnosis for a terminal: the cause, the timeline, the evidence and the fix.
-func (d Diagnosis) Text() string {
-	var b strings.Builder
-	r := remedies[d.Cause]
-	fmt.Fprintf(&b, "Cause: %s (%s)\n\n", d.Cause, r.meaning)
-	if rows := d.rows(); len(rows) > 0 && !d.everyTurn {
-		b.WriteString(lateTimeline(rows))
-	} else {
-		b.WriteString(timeline(d.Probes))
-	}
-	b.WriteString("\nEvidence\n")
-	for _, line := range d.Evidence {
-		fmt.Fprintf(&b, "  %s\n", line)
-	}
-	if r.fixer == "" {
-		return b.String()
-	}
-	fmt.Fprintf(&b, "\nWho fixes it: %s\n\nUsual fix\n", r.fixer)
-	for _, fix := range r.fixes() {
-		fmt.Fprintf(&b, "  %-11s %s\n", fix.Platform, fix.Text)
-	}
-	if d.script == "" && d.Cause.hasExperiment() {
-		fmt.Fprintf(&b, "\nReproduce it: %s\n", d.experiment())
-	}
-	return b.String()
-}
 
 func (r remedy) fixes() []result.Fix {
 	return []result.Fix{
@@ -50,40 +22,22 @@ func (r remedy) fixes() []result.Fix {
 	}
 }
 
-// lateTimeline draws late turns and their neighbours on one axis of time.
-func lateTimeline(rows []result.DiagnosedTurn) string {
-	from, length := (&result.Diagnosis{Turns: rows}).Window()
-	column := func(at time.Duration) int { return min(max(int(at*timelineWidth/length), 0), timelineWidth-1) }
-	var b strings.Builder
-	fmt.Fprintf(&b, "  %-12s 0%*v\n", "first frame", timelineWidth-1, span(length))
-	for _, t := range rows {
-		began := t.StartedAt.Sub(from)
-		start, answer, end := column(began), column(began+t.Wait.Duration()), column(began+t.Took.Duration())
-		bar := strings.Repeat(" ", start) + strings.Repeat(".", max(answer-start, 0))
-		wait := "none"
-		if t.Answered {
-			bar += strings.Repeat("#", max(end-answer, 0)+1)
-			wait = t.Wait.String()
-		}
-		fmt.Fprintf(&b, "  %-7s %-4s %-*s  %s\n", wait, wordsIf(t.Late, "late"), timelineWidth, bar, t.About)
+// probeLines draw when each probe's bytes came, on one axis of time.
+func probeLines(probes []Probe) []string {
+	if len(probes) == 0 {
+		return nil
 	}
-	fmt.Fprintf(&b, "  %-12s . waiting   # frames\n", "")
-	return b.String()
-}
-
-func timeline(probes []Probe) string {
 	probes = representatives(probes)
 	end := contract.Span(1)
 	for _, p := range probes {
 		end = max(end, p.lasted())
 	}
-	var b strings.Builder
-	fmt.Fprintf(&b, "  %-15s 0%*v\n", "", timelineWidth-1, end)
+	lines := []string{fmt.Sprintf("  %-15s 0%*v", "", timelineWidth-1, end)}
 	for _, p := range probes {
-		fmt.Fprintf(&b, "  %-15s %s  %s\n", p.Name, p.row(end), p.Summary())
+		lines = append(lines, fmt.Sprintf("  %-15s %s  %s", p.Name, p.row(end), p.Summary()))
 	}
-	fmt.Fprintf(&b, "  %-15s . waiting   H headers   + bytes, no frame yet   # frames   ! the Console gives up\n", "")
-	return b.String()
+	const key = ". waiting   H headers   + bytes, no frame yet   # frames   ! the Console gives up"
+	return append(lines, fmt.Sprintf("  %-15s %s", "", key))
 }
 
 // representatives keeps, of the turns that went at once, the quickest, the median and the slowest.

@@ -31,6 +31,9 @@ func (d Diagnosis) handover(target string) *result.Diagnosis {
 		h.Repro = ReproFile
 	}
 	h.Ticket = d.ticket(target)
+	if d.everyTurn || len(h.Turns) == 0 {
+		h.ProbeLines = probeLines(d.Probes)
+	}
 	return h
 }
 

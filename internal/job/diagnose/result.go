@@ -35,7 +35,7 @@ func (d Diagnosis) addRecordings(run *result.Run) {
 func (d Diagnosis) Conclude(run *result.Run, reproCommand string) {
 	r := remedies[d.Cause]
 	detail := fmt.Sprintf("%s: %s", d.Cause, strings.Join(d.Evidence, " "))
-	check := record.Check{ID: "first-frame", Rule: "L2", Detail: detail}
+	check := record.Check{ID: result.DiagnosisCheck, Rule: "L2", Detail: detail}
 	check.RuleMeaning = "the first frame must come within its time limit"
 	switch d.Cause {
 	case Healthy:

@@ -1,15 +1,14 @@
 package report
 
 import (
-	"cmp"
 	"encoding/xml"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"fptload/internal/base/plain"
 	"fptload/internal/record"
-	"fptload/internal/run/result"
 )
 
 type junitCounts struct {
@@ -19,11 +18,16 @@ type junitCounts struct {
 	Skipped  int64 `xml:"skipped,attr"`
 }
 
-func (c *junitCounts) addCounts(more junitCounts) {
-	c.Tests += more.Tests
-	c.Failures += more.Failures
-	c.Errors += more.Errors
-	c.Skipped += more.Skipped
+func (c *junitCounts) count(status record.Status) {
+	c.Tests++
+	switch status {
+	case record.Fail:
+		c.Failures++
+	case record.Unknown:
+		c.Errors++
+	case record.Skipped:
+		c.Skipped++
+	}
 }
 
 type junitSuites struct {
@@ -38,7 +42,7 @@ type junitSuite struct {
 	Name string `xml:"name,attr"`
 	junitCounts
 	Time      string      `xml:"time,attr"`
-	Timestamp string      `xml:"timestamp,attr"`
+	Timestamp string      `xml:"timestamp,attr,omitempty"`
 	Cases     []junitCase `xml:"testcase"`
 	Out       string      `xml:"system-out,omitempty"`
 }
@@ -58,59 +62,61 @@ type junitNote struct {
 	Text    string `xml:",chardata"`
 }
 
-// JUnit has a test case for each check, and a suite for each part. An unknown check is an
+// JUnit has a suite for each block of checks, and a test case for each check. An unknown check is an
 // error, so that no CI server shows green for a run that proved nothing.
-func JUnit(r *result.Run) ([]byte, error) {
-	r = r.Shared()
-	all := junitSuites{Name: "fptload " + plain.Line(r.Command), Time: seconds(r)}
-	all.add(r, cmp.Or(r.Name, r.Command))
-	if r.Result != record.Pass && all.Failures+all.Errors == 0 {
-		// No check shows why the run did not pass, so add one that does.
-		whole := *r
-		whole.Parts = nil
-		whole.Checks = []record.Check{{ID: "result", Status: r.Result, Detail: headline(r)}}
-		all.add(&whole, "result")
+// Any other blocks become the output of one last suite, which has no cases.
+func JUnit(name string, took time.Duration, blocks ...Block) ([]byte, error) {
+	all := junitSuites{Name: plain.Line(name), Time: seconds(took)}
+	var rest strings.Builder
+	NewTerminal(&rest, false).Print(all.take(visible(blocks, InJUnit))...)
+	if rest.Len() > 0 {
+		all.Suites = append(all.Suites, junitSuite{Name: all.Name, Time: seconds(0), Out: rest.String()})
 	}
 	data, err := xml.MarshalIndent(all, "", "  ")
 	return slices.Concat([]byte(xml.Header), data, []byte("\n")), err
 }
 
-func seconds(r *result.Run) string { return fmt.Sprintf("%.3f", r.Duration.Duration().Seconds()) }
+func seconds(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }
 
-func (all *junitSuites) add(r *result.Run, name string) {
-	checks := slices.DeleteFunc(slices.Clone(r.Checks), func(c record.Check) bool {
-		// Leave out a check that only repeats the result of a part, which has a suite of its own.
-		part := r.Part(c.ID)
-		return part != nil && (part.Result == c.Status || c.Status == record.Skipped)
-	})
+// take makes suites of the checks among blocks, and returns the other blocks.
+func (all *junitSuites) take(blocks []Block) (rest []Block) {
+	for _, block := range blocks {
+		switch b := block.(type) {
+		case Checks:
+			all.addSuite(b)
+		case Section:
+			b.Blocks = all.take(b.Blocks)
+			rest = append(rest, b)
+		default:
+			rest = append(rest, b)
+		}
+	}
+	return rest
+}
+
+func (all *junitSuites) addSuite(b Checks) {
 	suite := junitSuite{
-		Name:      plain.Line(name),
-		Time:      seconds(r),
-		Timestamp: r.Started.UTC().Format("2006-01-02T15:04:05"),
-		Out:       plain.Text(strings.Join(r.Warnings, "\n")),
-		junitCounts: junitCounts{
-			Tests:    int64(len(checks)),
-			Failures: countStatus(checks, record.Fail),
-			Errors:   countStatus(checks, record.Unknown),
-			Skipped:  countStatus(checks, record.Skipped),
-		},
+		Name:      plain.Line(b.Name),
+		Time:      seconds(b.Took),
+		Timestamp: b.Started.UTC().Format("2006-01-02T15:04:05"),
+		Out:       plain.Text(strings.Join(b.Warnings, "\n")),
 	}
-	for _, c := range checks {
+	for _, c := range b.List {
 		suite.Cases = append(suite.Cases, newCase(c, "fptload."+suite.Name))
+		suite.count(c.Status)
+		all.count(c.Status)
 	}
-	if len(checks) > 0 {
-		all.Suites = append(all.Suites, suite)
-		all.addCounts(suite.junitCounts)
-	}
-	for _, part := range r.Parts {
-		all.add(part, cmp.Or(part.Name, part.Command))
-	}
+	all.Suites = append(all.Suites, suite)
 }
 
 func newCase(c record.Check, class string) junitCase {
 	// Readers expect a time on each case. A check has none of its own; the suite has the run's.
 	test := junitCase{Name: plain.Line(c.ID), Class: class, Time: "0.000"}
-	note := &junitNote{Message: plain.Line(c.Detail), Text: plain.Text(advice(c))}
+	advice := nextSteps(c)
+	if c.Detail != "" {
+		advice = slices.Insert(advice, 0, c.Detail)
+	}
+	note := &junitNote{Message: plain.Line(c.Detail), Text: plain.Text(strings.Join(advice, "\n"))}
 	switch c.Status {
 	case record.Pass:
 		test.Out = note.Message

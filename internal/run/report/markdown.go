@@ -3,11 +3,9 @@ package report
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"fptload/internal/base/plain"
-	"fptload/internal/run/result"
 )
 
 // A comment on a pull request has a limited size, so we limit its rows and cells.
@@ -16,89 +14,106 @@ const (
 	markdownCell = 300
 )
 
-// Markdown is a run for a comment on a pull request.
-func Markdown(r *result.Run) string {
-	r = r.Shared()
-	var b strings.Builder
-	fmt.Fprintf(&b, "## %s: %s\n\n", strings.ToUpper(r.Result.String()), markdownText(headline(r)))
-	markdownParagraph(&b, opening(r))
-	fmt.Fprintf(&b, "%s\n", markdownText(fmt.Sprintf("%s on %s, %s", title(r), r.Target, when(r))))
-	if all := facts(r); len(all) > 0 {
-		var labels, values []string
-		for _, f := range all {
-			labels = append(labels, f.Label)
-			values = append(values, f.Value)
-		}
-		markdownTable(&b, [][]string{labels, values})
+// Markdown draws blocks for a comment on a pull request, or the page of a CI job.
+func Markdown(blocks ...Block) string {
+	var drawn []string
+	for _, block := range visible(blocks, InMarkdown) {
+		drawn = append(drawn, markdownBlock(block))
 	}
-	rows := [][]string{{"status", "check", "detail"}}
-	checks := worstFirst(r.Checks)
-	for i, c := range checks {
-		if title := heading(checks, i); title != "" {
-			rows = append(rows, []string{"", title + ":", ""})
-		}
-		rows = append(rows, []string{label(c), c.ID, c.Detail})
-	}
-	for _, warning := range r.Warnings {
-		rows = append(rows, []string{"warning", "", warning})
-	}
-	markdownTable(&b, rows)
-	if r.Capacity != nil {
-		rows = [][]string{{"capacity", ""}}
-		for _, line := range capacityLines(r.Capacity) {
-			rows = append(rows, []string{line.Name, line.Value})
-		}
-		markdownTable(&b, rows)
-	}
-	if len(r.Parts) == 0 {
-		markdownTable(&b, failureRows(r))
-		markdownTable(&b, timingRows(measured(r)))
-		if line := toolsLine(r); line != "" {
-			markdownTable(&b, [][]string{{"tools"}, {line}})
-		}
-		if line := modelLine(r); line != "" {
-			markdownTable(&b, [][]string{{"model"}, {line}})
-		}
-		markdownTable(&b, roomRows(measured(r).Headrooms()))
-		markdownTable(&b, slowestRows(r))
-		if r.Generator.PeakOpen > 0 && r.Cause == "" {
-			markdownTable(&b, turnNumberRows(measured(r)))
-			markdownTable(&b, promptRows(measured(r)))
-			markdownTable(&b, answerRows(r))
-		}
-	}
-	markdownDiagnosis(&b, r.Diagnosis)
-	return b.String()
+	return strings.Join(drawn, "\n")
 }
 
-func markdownParagraph(b *strings.Builder, sentences []string) {
-	var escaped []string
-	for _, text := range sentences {
-		escaped = append(escaped, markdownText(text))
+func markdownBlock(block Block) string {
+	switch b := block.(type) {
+	case Headline:
+		return fmt.Sprintf("## %s: %s\n\n%s\n\n%s\n", markdownText(strings.ToUpper(b.Word)), markdownText(b.Answer),
+			markdownLine(b.Opening...), markdownLine(b.Title, b.About))
+	case Text:
+		return markdownList(b)
+	case Code:
+		return markdownCode(b)
+	case Charts:
+		return markdownList(b.names())
+	case Pairs:
+		return markdownTable(pairsTable(b))
+	case Table:
+		return markdownTable(b)
+	case Checks:
+		return markdownTable(checksTable(b))
+	case Section:
+		return "### " + markdownText(b.Title) + "\n\n" + Markdown(b.Blocks...)
 	}
-	if len(escaped) > 0 {
-		fmt.Fprintf(b, "%s\n\n", strings.Join(escaped, " "))
-	}
+	return ""
 }
 
-func markdownTable(b *strings.Builder, rows [][]string) {
-	if len(rows) < 2 {
-		return
+func markdownList(points Text) string {
+	if len(points) == 1 {
+		return markdownLine(points[0]) + "\n"
 	}
-	b.WriteString("\n")
-	for i, row := range rows[:min(len(rows), markdownRows+1)] {
-		cells := slices.Clone(row)
-		for n, cell := range cells {
-			cells[n] = markdownText(cell)
+	var out strings.Builder
+	for _, point := range points[:min(len(points), markdownRows)] {
+		out.WriteString("- " + markdownLine(point) + "\n")
+	}
+	return out.String()
+}
+
+// markdownCode uses a fence that is not in the lines, so that no text can end the block.
+func markdownCode(lines Code) string {
+	var code strings.Builder
+	for _, line := range lines[:min(len(lines), markdownRows)] {
+		code.WriteString(plain.Excerpt(line, markdownCell) + "\n")
+	}
+	fence := "```"
+	for strings.Contains(code.String(), fence) {
+		fence += "`"
+	}
+	return fence + "\n" + code.String() + fence + "\n"
+}
+
+// pairsTable has a column for each card, and a row for any other pair.
+func pairsTable(b Pairs) Table {
+	if b.Style != Cards {
+		return b.table()
+	}
+	var names, values []string
+	for _, pair := range b.List {
+		names = append(names, pair.Name)
+		values = append(values, pair.Value)
+	}
+	table := NewTable(names...)
+	table.Add(values...)
+	return table
+}
+
+func checksTable(b Checks) Table {
+	table := NewTable("status", "check", "detail")
+	for i, c := range b.List {
+		if title := heading(b.List, i); title != "" {
+			table.Add("", title+":")
 		}
-		fmt.Fprintf(b, "| %s |\n", strings.Join(cells, " | "))
+		table.Add(string(CheckTone(c)), c.ID, c.Detail)
+	}
+	for _, warning := range b.Warnings {
+		table.Add(string(Warning), "", warning)
+	}
+	return table
+}
+
+func markdownTable(table Table) string {
+	var out strings.Builder
+	for i, row := range table.lines()[:1+min(len(table.Rows), markdownRows)] {
+		for _, cell := range row {
+			out.WriteString("| " + markdownText(cell.Text) + " ")
+		}
+		out.WriteString("|\n")
 		if i == 0 {
-			fmt.Fprintf(b, "|%s\n", strings.Repeat("---|", len(row)))
+			out.WriteString(strings.Repeat("|---", len(row)) + "|\n")
 		}
 	}
-	if more := len(rows) - markdownRows - 1; more > 0 {
-		fmt.Fprintf(b, "\nThe other %d rows are in %s.\n", more, HTMLFile)
+	if more := len(table.Rows) - markdownRows; more > 0 {
+		fmt.Fprintf(&out, "\nThe other %d rows are on the report's page.\n", more)
 	}
+	return out.String()
 }
 
 var (
@@ -111,6 +126,8 @@ var (
 	)
 	// An underscore inside a word, as in agent_good, needs no escape. This matches such a word or a lone underscore.
 	looseUnderscore = regexp.MustCompile(`[\pL\pN]+(?:_[\pL\pN]+)+|_`)
+	// At the start of a line, a sign or a number with a full stop would begin a list or a rule.
+	listMark = regexp.MustCompile(`^(\d*)([-+.)])`)
 )
 
 func markdownText(text string) string {
@@ -121,4 +138,14 @@ func markdownText(text string) string {
 		}
 		return match
 	})
+}
+
+// markdownLine joins texts into one that may start a line.
+func markdownLine(texts ...string) string {
+	var escaped []string
+	for _, text := range texts {
+		escaped = append(escaped, markdownText(text))
+	}
+	line := strings.TrimSpace(strings.Join(escaped, " "))
+	return listMark.ReplaceAllString(line, `$1\$2`)
 }

@@ -6,6 +6,9 @@ import (
 	"fptload/internal/wire/contract"
 )
 
+// DiagnosisCheck is the id of the check that carries a diagnosis.
+const DiagnosisCheck = "first-frame"
+
 // Diagnosis is what diagnose hands on with its Cause.
 type Diagnosis struct {
 	Meaning  string   `json:"meaning"`
@@ -19,6 +22,8 @@ type Diagnosis struct {
 	Repro string `json:"repro,omitempty"`
 	// Ticket is a few lines to paste into a ticket.
 	Ticket []string `json:"ticket,omitempty"`
+	// ProbeLines draw the quick probes for a terminal, if those say more than Turns. They are not saved.
+	ProbeLines []string `json:"-"`
 }
 
 // Fix is the usual fix on one platform.

@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"cmp"
@@ -123,8 +123,8 @@ func whyNot(r *result.Run) (sentences []string) {
 	if len(counts) > 0 {
 		reason := mostFirst(counts)[0]
 		text := fmt.Sprintf("The commonest failure was %s, in %s", reason, counted(counts[reason], "turn"))
-		if i := slices.IndexFunc(r.Failures, func(f record.Failure) bool { return f.Reason == reason }); i >= 0 {
-			cause, _, _ := strings.Cut(r.Failures[i].Cause, ". Fix: ")
+		if kept := failuresOf(r, reason); len(kept) > 0 {
+			cause, _, _ := strings.Cut(kept[0].Cause, ". Fix: ")
 			text += ": " + plain.Excerpt(cause, 160)
 		}
 		sentences = append(sentences, sentence(text))

@@ -1,13 +1,13 @@
-package report
+package view
 
 import (
 	"math"
 	"slices"
 	"time"
 
-	"github.com/go-analyze/charts/chartdraw"
-
 	"fptload/internal/record"
+	"fptload/internal/run/report"
+	"fptload/internal/run/report/chart"
 	"fptload/internal/run/result"
 	"fptload/internal/wire/contract"
 )
@@ -15,11 +15,11 @@ import (
 // A timingCurve is one metric in a percentile chart.
 type timingCurve struct {
 	metric, name string
-	color        color
+	color        chart.Color
 }
 
 // percentileCharts draw each timing beside the Console's limit for it.
-func percentileCharts(r *result.Run) (charts []chart) {
+func percentileCharts(r *result.Run) (charts report.Charts) {
 	limits := r.Settings.Limits
 	add := func(title, limited string, allowed time.Duration, curves ...timingCurve) {
 		curves = slices.DeleteFunc(curves, func(c timingCurve) bool { return r.Metrics[c.metric].Empty() })
@@ -28,23 +28,25 @@ func percentileCharts(r *result.Run) (charts []chart) {
 		}
 		ms := contract.Span(allowed).Millis()
 		c := percentileChart(r, curves, ms)
-		c.title = title
+		c.Title = title
 		if allowed > 0 {
-			c.limits = []limit{{"limit for " + limited + ": " + clock(ms), ms}}
+			c.Limits = []chart.Limit{{Name: "limit for " + limited + ": " + chart.Clock(ms), At: ms}}
 		}
 		charts = append(charts, c)
 	}
 	// A heartbeat counts as a first frame while the user still waits, so show the wait beside it.
 	add("First frame and first text", "first frame (L2)", limits.TTFB,
-		timingCurve{record.TTFB, "first frame", teal}, timingCurve{record.Wait, "wait for text", purple})
-	add("Whole turn", "a turn (L4)", limits.Turn, timingCurve{record.TurnDuration, "whole turn", blue})
-	add("Longest silence in a turn", "silence (L3)", limits.Idle, timingCurve{record.MaxGap, "longest silence", blue})
-	add("Connecting", "connecting (L1)", limits.Connect, timingCurve{record.Connect, "new connections", blue})
+		timingCurve{record.TTFB, "first frame", chart.Teal}, timingCurve{record.Wait, "wait for text", chart.Purple})
+	add("Whole turn", "a turn (L4)", limits.Turn, timingCurve{record.TurnDuration, "whole turn", chart.Blue})
+	add("Longest silence in a turn", "silence (L3)", limits.Idle,
+		timingCurve{record.MaxGap, "longest silence", chart.Blue})
+	add("Connecting", "connecting (L1)", limits.Connect,
+		timingCurve{record.Connect, "new connections", chart.Blue})
 	return charts
 }
 
 // percentileChart draws the curves, on axes that hold them all and the limit.
-func percentileChart(r *result.Run, curves []timingCurve, limitMillis float64) chart {
+func percentileChart(r *result.Run, curves []timingCurve, limitMillis float64) chart.Chart {
 	var samples int64
 	least := math.Inf(1)
 	most := limitMillis
@@ -54,36 +56,35 @@ func percentileChart(r *result.Run, curves []timingCurve, limitMillis float64) c
 		least = min(least, m.Min)
 		most = max(most, m.Max)
 	}
-	c := chart{x: percentileAxis(samples), y: logAxis(least, most)}
+	c := chart.Chart{X: percentileAxis(samples), Y: chart.LogAxis(least, most)}
 	for _, curve := range curves {
-		line := series{name: curve.name, color: curve.color}
-		c.series = append(c.series, percentileCurve(r.Metrics[curve.metric], line, c.x.to))
+		line := chart.Series{Name: curve.name, Color: curve.color}
+		c.Series = append(c.Series, percentileCurve(r.Metrics[curve.metric], line, c.X.To))
 	}
 	return c
 }
 
 // percentileAxis counts nines: position 1 is p90, and 2 is p99. That gives the slow tail as much space
 // as the rest. It goes only as far as the number of samples allows.
-func percentileAxis(samples int64) axis {
+func percentileAxis(samples int64) chart.Axis {
 	nines := math.Ceil(math.Log10(float64(max(samples, 1))))
-	a := axis{
-		to:    min(max(nines, 1), 5),
-		ticks: []chartdraw.Tick{{Label: "min"}, {Value: math.Log10(2), Label: "p50"}},
-	}
+	a := chart.Axis{To: min(max(nines, 1), 5)}
+	a.Tick(0, "min")
+	a.Tick(math.Log10(2), "p50")
 	names := []string{"p90", "p99", "p99.9", "p99.99"}
-	for i, name := range names[:int(a.to)-1] {
-		a.ticks = append(a.ticks, chartdraw.Tick{Value: float64(i + 1), Label: name})
+	for i, name := range names[:int(a.To)-1] {
+		a.Tick(float64(i+1), name)
 	}
-	a.ticks = append(a.ticks, chartdraw.Tick{Value: a.to, Label: "max"})
+	a.Tick(a.To, "max")
 	return a
 }
 
-func percentileCurve(m *record.Metric, s series, nines float64) series {
+func percentileCurve(m *record.Metric, s chart.Series, nines float64) chart.Series {
 	const points = 40
 	for i := range points {
 		x := nines * float64(i) / points
-		s.add(x, m.Percentile(100*(1-math.Pow(10, -x))))
+		s.Add(x, m.Percentile(100*(1-math.Pow(10, -x))))
 	}
-	s.add(nines, m.Max)
+	s.Add(nines, m.Max)
 	return s
 }

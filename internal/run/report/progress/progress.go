@@ -1,4 +1,5 @@
-package cli
+// Package progress shows how far a job is while it runs.
+package progress
 
 import (
 	"fmt"
@@ -7,12 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"fptload/internal/base/clock"
 	"fptload/internal/base/plain"
-	"fptload/internal/job"
 	"fptload/internal/traffic/engine"
 )
 
@@ -24,9 +23,26 @@ const (
 	clearLine    = "\r\x1b[K"
 )
 
-// progress shows how far a job is. On a terminal it keeps one line of stderr up to date.
-// In a log it adds a plain line now and then.
-type progress struct {
+// State is what a job says of itself.
+type State struct {
+	Text string
+	// Left is the time still to go. Timed says that the job had an expected length.
+	Left  time.Duration
+	Timed bool
+	// Ended counts the turns so far.
+	Ended int64
+}
+
+// Streams are the outputs of a command.
+type Streams interface {
+	OutOrStdout() io.Writer
+	ErrOrStderr() io.Writer
+	SetOut(io.Writer)
+	SetErr(io.Writer)
+}
+
+// Line keeps one line of stderr up to date on a terminal. In a log it adds a plain line now and then.
+type Line struct {
 	mu     sync.Mutex
 	engine *engine.Engine // the one that is running, or nil
 
@@ -34,8 +50,8 @@ type progress struct {
 	drawn  bool
 }
 
-// follow adds the figures of an engine to the line, until ended is called.
-func (p *progress) follow(e *engine.Engine) (ended func()) {
+// Follow adds the figures of an engine to the line, until ended is called.
+func (p *Line) Follow(e *engine.Engine) (ended func()) {
 	set := func(e *engine.Engine) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -45,10 +61,10 @@ func (p *progress) follow(e *engine.Engine) (ended func()) {
 	return func() { set(nil) }
 }
 
-// show runs until stop is called. ended counts the turns so far.
-func (p *progress) show(cmd *cobra.Command, j job.Job, cost job.Cost, ended func() int64) (stop func()) {
+// Show runs until stop is called. Meanwhile, what is written to cmd appears above the line.
+func (p *Line) Show(cmd Streams, state func(elapsed time.Duration) State) (stop func()) {
 	stdout, stderr := cmd.OutOrStdout(), cmd.ErrOrStderr()
-	live := isTerminal(stderr)
+	live := IsTerminal(stderr)
 	first, every := firstLogLine, logEvery
 	if live {
 		first, every = drawEvery, drawEvery
@@ -60,7 +76,8 @@ func (p *progress) show(cmd *cobra.Command, j job.Job, cost job.Cost, ended func
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
 		for pause := first; clock.Sleep(done, pause); pause = every {
-			line := p.line(j, cost, time.Since(began), ended())
+			elapsed := time.Since(began)
+			line := p.text(elapsed, state(elapsed))
 			if live {
 				p.draw(stderr, line)
 			} else {
@@ -77,28 +94,24 @@ func (p *progress) show(cmd *cobra.Command, j job.Job, cost job.Cost, ended func
 	}
 }
 
-func (p *progress) line(j job.Job, cost job.Cost, elapsed time.Duration, ended int64) string {
-	text, left := "", cost.Left(elapsed, ended)
-	if own, ok := j.(job.Progresser); ok {
-		text, left = own.Progress()
-	}
+func (p *Line) text(elapsed time.Duration, s State) string {
 	line := fmt.Sprintf("%6s", elapsed.Truncate(time.Second))
 	switch {
-	case left > 0:
-		line += fmt.Sprintf("  %v left", (left + time.Second - 1).Truncate(time.Second))
-	case cost.Duration > 0:
+	case s.Left > 0:
+		line += fmt.Sprintf("  %v left", (s.Left + time.Second - 1).Truncate(time.Second))
+	case s.Timed:
 		line += "  finishing"
 	}
-	if text != "" {
-		line += "  " + plain.Line(text)
+	if s.Text != "" {
+		line += "  " + plain.Line(s.Text)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.engine != nil {
 		return line + loadFigures(p.engine.Progress())
 	}
-	if ended > 0 {
-		line += fmt.Sprintf("  turns %d", ended)
+	if s.Ended > 0 {
+		line += fmt.Sprintf("  turns %d", s.Ended)
 	}
 	return line
 }
@@ -118,7 +131,7 @@ func loadFigures(p engine.Progress) string {
 	return line
 }
 
-func (p *progress) draw(screen io.Writer, line string) {
+func (p *Line) draw(screen io.Writer, line string) {
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 1 {
 		line = fmt.Sprintf("%.*s", width-1, line) // a line that wraps cannot be drawn over
 	}
@@ -128,7 +141,7 @@ func (p *progress) draw(screen io.Writer, line string) {
 	p.drawn = true
 }
 
-func (p *progress) erase(screen io.Writer) {
+func (p *Line) erase(screen io.Writer) {
 	if p.drawn {
 		fmt.Fprint(screen, clearLine)
 		p.drawn = false
@@ -137,7 +150,7 @@ func (p *progress) erase(screen io.Writer) {
 
 // aboveProgress is an output stream that erases the line of progress before each write.
 type aboveProgress struct {
-	progress   *progress
+	progress   *Line
 	to, screen io.Writer
 }
 
@@ -146,4 +159,13 @@ func (w *aboveProgress) Write(data []byte) (int, error) {
 	defer w.progress.screen.Unlock()
 	w.progress.erase(w.screen)
 	return w.to.Write(data)
+}
+
+// IsTerminal reports whether what is written to w reaches a terminal.
+func IsTerminal(w io.Writer) bool {
+	if wrapped, ok := w.(*aboveProgress); ok {
+		w = wrapped.to
+	}
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }

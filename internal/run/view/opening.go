@@ -1,17 +1,15 @@
-package report
+package view
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize/english"
 
 	"fptload/internal/base/plain"
 	"fptload/internal/record"
+	"fptload/internal/run/report"
 	"fptload/internal/run/result"
 )
 
@@ -25,64 +23,47 @@ type question struct {
 	yes, no, unit string
 	// untested is what the command never tests.
 	untested string
+	// alone, if it is set, is the question of a run that has no parts.
+	alone *question
 }
 
-var questions = map[string]question{
-	"check": {
-		goal: "the agent does all that the Console expects of it",
-		yes:  "the agent is ready for the Console, as far as these checks go",
-		no:   "the agent is not ready for the Console",
-		unit: "check", untested: "load, and faults",
-	},
-	"chaos": {
-		goal: "each fault has only the effect that it should, and the system recovers from it",
-		yes:  "the faults did no lasting harm", no: "the system did not handle its faults as it should",
-		unit: "experiment", untested: "other faults, and a heavy load",
-	},
-	"nightly": {
-		goal: "the agent keeps the contract, copes with the faults that it meets, and holds a steady load",
-		yes:  "the night found nothing wrong", no: "the night found something wrong",
-		unit: "part", untested: "how many users the agent can hold",
-	},
-	"verify": {
-		goal: "the console keeps its guarantees while many browsers use it at once",
-		yes:  "the console kept its guarantees", no: "the console broke a guarantee",
-		unit: "check", untested: "orders of events that did not happen in this run",
-	},
-	"compare": {
-		goal: "the new run is no worse than the baseline, beyond noise and the tolerance",
-		yes:  "there is no regression against the baseline", no: "the new run is worse than the baseline",
-		unit: "comparison", untested: "what only one run has; a slow creep, which takes many runs to show",
-	},
-	"diagnose": {
-		goal: "the first frame of each turn reaches the Console within its time limit",
-		yes:  "the first frame comes in time", no: "the first frame is late, or at risk",
-		unit: "check", untested: "traffic unlike these turns, and the network between the Console and the agent",
-	},
-}
-
-func questionOf(r *result.Run) question {
-	q, known := questions[r.Command]
-	switch {
-	case !known:
-		return question{goal: "every check passes", yes: "nothing failed", no: "something failed", unit: "check"}
-	case len(r.Parts) == 0 && (r.Command == "chaos" || r.Command == "nightly"): // one experiment
-		q = questions["chaos"]
-		q.yes = "the experiment went as expected"
-		q.no = "the experiment did not go as expected"
-		q.unit = "check"
-	}
-	return q
-}
+// anyQuestion is for a command that has none of its own.
+var anyQuestion = question{goal: "every check passes", yes: "nothing failed", no: "something failed", unit: "check"}
 
 // isLoad reports whether a run is one load that was judged on its goals.
 func isLoad(r *result.Run) bool { return len(r.Settings.Thresholds) > 0 && len(r.Parts) == 0 }
 
-// answer is the headline of any run but a capacity search.
-func answer(r *result.Run) string {
-	q := questionOf(r)
-	failed := idsWith(r, record.Fail)
+func (l layout) headline(r *result.Run) report.Headline {
+	h := report.Headline{
+		Word: r.Result.String(), Tone: report.ToneOf(r.Result), Answer: l.answer(r), Opening: l.opening(r),
+		Title: l.title, About: "on " + r.Target,
+	}
 	switch {
+	case r.Name != "":
+		h.Title += ": " + r.Name
+	case len(r.Sources) > 0 && r.Command != "merge":
+		h.Title += ", merged from " + counted(int64(len(r.Sources)), "run")
+	}
+	if r.Settings.Seed != 0 {
+		h.About += fmt.Sprintf(" (seed %d)", r.Settings.Seed)
+	}
+	h.About += r.Started.UTC().Format(", 2 Jan 2006, 15:04 UTC")
+	if !l.ofSavedRuns {
+		h.About += ", for " + r.Duration.String()
+	}
+	planInOpening := isLoad(r) && r.Capacity == nil
+	if r.Settings.Plan != "" && !planInOpening {
+		h.Note = "Plan: " + r.Settings.Plan
+	}
+	return h
+}
+
+// answer is the headline's sentence.
+func (l layout) answer(r *result.Run) string {
+	q := l.question
+	switch {
+	case r.Capacity != nil:
+		return capacityAnswer(r)
 	case r.Result != record.Fail && r.Interrupted:
 		return "Not proven: the run was interrupted."
 	case r.OnlySkipped() || len(r.Checks) == 0:
@@ -94,20 +75,20 @@ func answer(r *result.Run) string {
 	case r.Result == record.Fail && r.Cause != "":
 		return fmt.Sprintf("No: %s. The cause is %s.", q.no, r.Cause)
 	case r.Result == record.Fail:
-		return fmt.Sprintf("No: %s (%s).", q.no, fewOf(failed, 3))
+		return fmt.Sprintf("No: %s (%s).", q.no, fewOf(idsWith(r, record.Fail), 3))
 	}
 	return "Not proven: nothing failed, but " + fewOf(idsWith(r, record.Unknown), 3) + " stayed unclear."
 }
 
 // opening is the paragraph under the headline, as sentences.
-func opening(r *result.Run) []string {
+func (l layout) opening(r *result.Run) []string {
 	switch {
 	case r.Capacity != nil:
 		return capacityOpening(r.Capacity)
 	case isLoad(r):
 		return loadOpening(r)
 	}
-	q := questionOf(r)
+	q := l.question
 	sentences := []string{sentence("The goal: " + q.goal)}
 	if len(r.Checks) > 1 {
 		sentences = append(sentences, sentence(checkCounts(r, q.unit)))
@@ -121,7 +102,7 @@ func opening(r *result.Run) []string {
 		sentences = append(sentences, sentence("Why: "+reasonOf(r, why)))
 	}
 	var untested []string
-	if skipped := idsWith(r, record.Skipped); len(skipped) > 0 && r.Command != "compare" {
+	if skipped := idsWith(r, record.Skipped); len(skipped) > 0 && !l.ofSavedRuns {
 		untested = append(untested, fewOf(skipped, 4)+" (skipped)")
 	}
 	return append(sentences, notTested(r, append(untested, q.untested))...)
@@ -188,6 +169,15 @@ func notTested(r *result.Run, things []string) []string {
 	return []string{sentence("Not tested: " + strings.Join(things, "; "))}
 }
 
+func countStatus(checks []record.Check, status record.Status) (n int64) {
+	for _, c := range checks {
+		if c.Status == status {
+			n++
+		}
+	}
+	return n
+}
+
 func idsWith(r *result.Run, status record.Status) (ids []string) {
 	for _, c := range r.Checks {
 		if c.Status == status {
@@ -195,58 +185,4 @@ func idsWith(r *result.Run, status record.Status) (ids []string) {
 		}
 	}
 	return ids
-}
-
-// fewOf names up to most things, and counts the rest.
-func fewOf(names []string, most int) string {
-	var shown []string
-	for _, name := range names[:min(len(names), most)] {
-		shown = append(shown, plain.Excerpt(name, 60))
-	}
-	if more := len(names) - most; more > 0 {
-		shown = append(shown, fmt.Sprint(more, " more"))
-	}
-	return cmp.Or(english.WordSeries(shown, "and"), "the run")
-}
-
-// sentence gives text a capital and a full stop.
-func sentence(text string) string {
-	first, size := utf8.DecodeRuneInString(text)
-	text = string(unicode.ToUpper(first)) + strings.TrimRight(text[size:], ".: ")
-	if strings.HasSuffix(text, "…") {
-		return text
-	}
-	return text + "."
-}
-
-// terminalWidth is where the terminal's opening wraps.
-const terminalWidth = 100
-
-// Opening prints the verdict of a run, its first paragraph, and what it ran on.
-func (t *Terminal) Opening(r *result.Run) {
-	t.Headline(r.Result, headline(r))
-	t.paragraph(opening(r))
-	about := title(r) + " on " + r.Target
-	if r.Settings.Seed != 0 {
-		about += fmt.Sprintf(" (seed %d)", r.Settings.Seed)
-	}
-	t.Line(indent + about + ", " + when(r))
-	t.Line("")
-}
-
-const indent = "      "
-
-// paragraph prints each sentence on a line, or on several if it is long.
-func (t *Terminal) paragraph(sentences []string) {
-	for _, text := range sentences {
-		line := ""
-		for word := range strings.FieldsSeq(plain.Line(text)) {
-			if line != "" && len(indent)+utf8.RuneCountInString(line+word) > terminalWidth {
-				t.Line(indent + strings.TrimSuffix(line, " "))
-				line = "  "
-			}
-			line += word + " "
-		}
-		t.Line(indent + strings.TrimSuffix(line, " "))
-	}
 }

@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"io"
@@ -9,6 +9,7 @@ import (
 	"fptload/internal/run/compare"
 	"fptload/internal/run/folder"
 	"fptload/internal/run/merge"
+	"fptload/internal/run/report"
 	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
@@ -41,7 +42,7 @@ func useAll(t *testing.T, log string) {
 		markup(t, r)
 		junit(t, r)
 		Markdown(r)
-		NewTerminal(io.Discard, true).Any(r)
+		report.NewTerminal(io.Discard, true).Print(Run(r)...)
 		if _, err := r.Summary(); err != nil {
 			t.Errorf("%v, from %s", err, log)
 		}
@@ -59,7 +60,11 @@ func TestExtremeFiguresInASummary(t *testing.T) {
 	}
 	for _, at := range regexp.MustCompile(`":(\d+)`).FindAllStringSubmatchIndex(small, -1) {
 		for _, figure := range []string{"-1", "0", "9000000000000000000", "1.7e308"} {
-			useAll(t, twice(small[:at[2]]+figure+small[at[3]:]))
+			extreme := small[:at[2]] + figure + small[at[3]:]
+			// Only these commands draw the capacity and the violations.
+			for _, command := range []string{`"run"`, `"capacity"`, `"verify"`} {
+				useAll(t, twice(strings.Replace(extreme, `"run"`, command, 1)))
+			}
 		}
 	}
 }
@@ -71,6 +76,7 @@ func FuzzSummary(f *testing.F) {
 	}
 	f.Add(string(whole))
 	f.Add(twice(small))
+	f.Add(twice(strings.Replace(small, `"run"`, `"capacity"`, 1)))
 	parts := `"parts":[` + small + `],"sources":[{"shard":{"index":1,"count":2}}],"other"`
 	f.Add(strings.Replace(small, `"capacity"`, parts, 1))
 	f.Fuzz(useAll)

@@ -1,15 +1,14 @@
-package report
+package view
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"fptload/internal/base/plain"
 	"fptload/internal/record"
+	"fptload/internal/run/report"
 	"fptload/internal/run/result"
 )
 
@@ -25,15 +24,29 @@ func roughPercent(some, of float64) string {
 	return fmt.Sprintf("%.3g%%", min(100*some/max(of, 1e-9), 100))
 }
 
-func answerRows(r *result.Run) [][]string {
-	rows := [][]string{{"turns", "share", "good", "characters", "commonest answers"}}
-	for _, a := range r.Answers.Commonest(shownAnswers) {
-		rows = append(rows, []string{
-			humanize.Comma(a.Turns), roughPercent(float64(a.Turns), float64(r.Turns.Started)),
-			humanize.Comma(a.Good), humanize.Comma(int64(a.Chars)), a.Excerpt,
-		})
+// groups break a load's turns down. A few probes make no statistics, so they have none.
+func groups(r, timed *result.Run, suffix string) report.Block {
+	if !madeLoad(r) {
+		return inShared()
 	}
-	return rows
+	byTurn := section("By turn number"+suffix, turnNumberTable(timed))
+	byTurn.Note = "Later turns of a conversation carry more context."
+	byPrompt := section("By prompt"+suffix, promptTable(timed))
+	byPrompt.Note = "The prompts whose turns take longest, and those that failed most. " +
+		"The share is of the time that all turns took."
+	// The answers are those of a whole search, since apologies come in the steps that failed.
+	answers := section("The commonest answers", answerTable(r))
+	answers.Note = "If one of these is your agent's fallback, name it with --bad-answer. Its turns are then not good."
+	return inShared(byTurn, byPrompt, answers)
+}
+
+func answerTable(r *result.Run) report.Table {
+	table := report.NewTable("turns", "share", "good", "characters", "commonest answers")
+	for _, a := range r.Answers.Commonest(shownAnswers) {
+		table.Add(humanize.Comma(a.Turns), roughPercent(float64(a.Turns), float64(r.Turns.Started)),
+			humanize.Comma(a.Good), humanize.Comma(int64(a.Chars)), a.Excerpt)
+	}
+	return table
 }
 
 var groupHeadings = []string{"turns", "good", "median wait", "p95 wait", "mean turn", "mean answer"}
@@ -51,31 +64,31 @@ func groupCells(g *record.Group) []string {
 	}
 }
 
-// turnNumberRows has no rows for a run whose conversations all had one turn.
-func turnNumberRows(r *result.Run) [][]string {
-	rows := [][]string{slices.Concat([]string{"turn number"}, groupHeadings)}
+// turnNumberTable has no rows for a run whose conversations all had one turn.
+func turnNumberTable(r *result.Run) report.Table {
+	table := report.NewTable(slices.Concat([]string{"turn number"}, groupHeadings)...)
 	if len(r.ByTurn) < 2 {
-		return rows
+		return table
 	}
 	for _, g := range r.ByTurn {
 		name := fmt.Sprint(g.Number)
 		if g.Number == record.LastTurnGroup {
 			name += " and later"
 		}
-		rows = append(rows, slices.Concat([]string{name}, groupCells(&g.Group)))
+		table.Add(slices.Concat([]string{name}, groupCells(&g.Group))...)
 	}
-	return rows
+	return table
 }
 
-func promptRows(r *result.Run) [][]string {
-	rows := [][]string{slices.Concat(groupHeadings, []string{"share of time", "prompt, heaviest first"})}
+func promptTable(r *result.Run) report.Table {
+	table := report.NewTable(slices.Concat(groupHeadings, []string{"share of time", "prompt, heaviest first"})...)
 	if len(r.ByPrompt) < 2 {
-		return rows
+		return table
 	}
 	for _, g := range r.ByPrompt.Heaviest(shownPrompts) {
-		rows = append(rows, append(groupCells(&g.Group), shareOfTime(r, g), g.Excerpt))
+		table.Add(append(groupCells(&g.Group), shareOfTime(r, g), g.Excerpt)...)
 	}
-	return rows
+	return table
 }
 
 func shareOfTime(r *result.Run, g *record.PromptGroup) string {
@@ -126,21 +139,4 @@ func turnNumberLine(r *result.Run) string {
 	}
 	return fmt.Sprintf("median wait %s in turn %d, and %s in turn %d",
 		millis(first.Wait.Percentile(50)), first.Number, millis(last.Wait.Percentile(50)), last.Number)
-}
-
-func outputRateLine(r *result.Run) string {
-	m := r.Metrics[record.OutputRate]
-	if m.Empty() {
-		return ""
-	}
-	return fmt.Sprintf("%s characters a second in the median turn, and under %s in the slowest 5%%",
-		figure(m.Percentile(50)), figure(m.Percentile(5)))
-}
-
-func tagsLine(tags record.Tags) string {
-	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(tags)) {
-		pairs = append(pairs, name+"="+tags[name])
-	}
-	return strings.Join(pairs, ", ")
 }

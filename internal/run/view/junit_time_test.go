@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"strings"
@@ -13,7 +13,8 @@ func TestEveryJUnitCaseHasATime(t *testing.T) {
 	r := result.New("check", "here")
 	r.Own = []record.Check{{ID: "a", Status: record.Pass}, {ID: "b", Status: record.Fail}}
 	verdict.Decide(r)
-	data, err := JUnit(r)
+	files, err := Files(r)
+	data := files[JUnitFile]
 	if err != nil || strings.Count(string(data), `classname="fptload.check" time="0.000"`) != 2 {
 		t.Errorf("%v\n%s", err, data)
 	}

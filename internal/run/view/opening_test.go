@@ -1,4 +1,4 @@
-package report
+package view
 
 import (
 	"strings"
@@ -36,7 +36,8 @@ func TestTheOpeningSaysWhatToDecideFrom(t *testing.T) {
 		{checked("verify", passed, record.Check{ID: "replay"}), []string{"Not proven: nothing failed, but replay"}},
 		{checked("verify", skipped), []string{"Nothing was tried."}},
 	} {
-		got := headline(c.run) + " " + strings.Join(opening(c.run), " ")
+		headline := layoutOf(c.run).headline(c.run)
+		got := headline.Answer + " " + strings.Join(headline.Opening, " ")
 		for _, want := range c.want {
 			if !strings.Contains(got, want) {
 				t.Errorf("%q lacks %q", got, want)
