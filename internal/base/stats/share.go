@@ -1,13 +1,22 @@
 // Package stats has the statistics that tell a change from chance.
 package stats
 
-import "math"
+import (
+	"math"
 
-// A share is some of a number of samples.
+	"gonum.org/v1/gonum/stat/combin"
+)
+
+// Share is some of a number of samples.
 type Share struct{ Some, Of float64 }
 
+// ShareOf makes a Share of two counts.
+func ShareOf(some, of int) Share { return Share{float64(some), float64(of)} }
+
+// Ratio is 0 if there are no samples.
 func (s Share) Ratio() float64 { return s.Some / max(s.Of, 1) }
 
+// Plus pools the samples of both.
 func (s Share) Plus(other Share) Share { return Share{s.Some + other.Some, s.Of + other.Of} }
 
 // Shrunk is the same share of fewer samples.
@@ -15,8 +24,8 @@ func (s Share) Shrunk(factor float64) Share {
 	return Share{math.Round(s.Some / factor), math.Round(s.Of / factor)}
 }
 
-// FisherPValue is Fisher's exact test. If both runs had one true share, it is the chance that
-// at least this many of the bad samples would fall in next.
+// FisherPValue is Fisher's exact test, one-sided. If both had one true share, it is the chance that
+// at least this many of the bad samples would fall in next. It is 1 if next is no higher than base.
 func FisherPValue(base, next Share) (chance float64) {
 	if next.Ratio() <= base.Ratio() {
 		return 1
@@ -34,13 +43,10 @@ func FisherPValue(base, next Share) (chance float64) {
 	return chance
 }
 
+// logChoose finds no way to choose an impossible k, which a damaged file may hold. gonum would panic.
 func logChoose(n, k float64) float64 {
-	logFactorial := func(x float64) float64 {
-		value, _ := math.Lgamma(x + 1)
-		return value
+	if k < 0 || k > n {
+		return math.Inf(-1)
 	}
-	return logFactorial(n) - logFactorial(k) - logFactorial(n-k)
+	return combin.LogGeneralizedBinomial(n, k)
 }
-
-// ShareOf is some of a number of samples.
-func ShareOf(some, of int) Share { return Share{float64(some), float64(of)} }

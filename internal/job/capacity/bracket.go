@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"fptload/internal/base/stats"
 )
 
 const (
@@ -74,12 +76,7 @@ func (b *bracket) measure(throughput float64) {
 }
 
 // limit is where the throughputs put the agent's limit, or 0.
-func (b *bracket) limit() (mean float64) {
-	for _, throughput := range b.throughputs {
-		mean += throughput / float64(len(b.throughputs))
-	}
-	return mean
-}
+func (b *bracket) limit() float64 { return stats.Mean(b.throughputs) }
 
 // ends are the lowest failure, and the highest pass below it. One that there is none of has the rate 0.
 func (b *bracket) ends() (pass, fail trial) {

@@ -65,12 +65,10 @@ func (s *search) failedBelowPeakConcurrency(turns record.Turns) bool {
 		}
 	}
 	slices.Sort(atGood)
-	slices.Sort(atBad)
 	s.mostOpen = max(s.mostOpen, stats.Percentile(atGood, 100))
-	before := s.unloaded.turns
-	badBefore := stats.ShareOf(before.Count((*record.Turn).Bad), len(before))
-	more := stats.FisherPValue(badBefore, stats.ShareOf(len(atBad), len(turns))) < byChance
-	return more && float64(stats.Percentile(atBad, 50)) < clearlyLess*float64(s.mostOpen)
+	unloaded := stats.ShareOf(s.unloaded.turns.Count((*record.Turn).Bad), len(s.unloaded.turns))
+	more := stats.FisherPValue(unloaded, stats.ShareOf(len(atBad), len(turns))) < byChance
+	return more && float64(stats.Median(atBad)) < clearlyLess*float64(s.mostOpen)
 }
 
 // turnToQuota forgets the steps so far, and aims a little over the most that the agent has done in any minute.

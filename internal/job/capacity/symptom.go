@@ -223,8 +223,6 @@ func (s *search) slowed(turns record.Turns, rate float64) bool {
 const (
 	leastSlope  = 0.03
 	leastGrowth = 20 * time.Millisecond
-	// leastScore is in standard deviations of the rank-sum test: chance passes it about once in 700.
-	leastScore = 3
 )
 
 // growingQueue compares the two halves of the turns that started between from and to.
@@ -234,14 +232,15 @@ func (s *search) growingQueue(turns record.Turns, from, to time.Time, least time
 	from = from.Add(min(s.unloaded.arrival, to.Sub(from)/3))
 	half := to.Sub(from) / 2
 	first, second := turns.StartedIn(from, from.Add(half)), turns.StartedIn(from.Add(half), to)
-	least = max(least, leastGrowth, time.Duration(leastSlope*float64(half)))
+	margin := stats.Margin{Floor: max(float64(least), float64(leastGrowth), leastSlope*float64(half))}
 	for _, measure := range []struct {
 		name string
 		of   func(*record.Turn) time.Duration
 	}{{"wait for text", (*record.Turn).Wait}, {"turn", (*record.Turn).Took}} {
 		early, late := first.Times(measure.of), second.Times(measure.of)
 		before, after := stats.Percentile(early, 50), stats.Percentile(late, 50)
-		if before > 0 && after-before > least && stats.RankScore(early, late) > leastScore {
+		rose := before > 0 && margin.Exceeded(float64(before), float64(after))
+		if rose && stats.RankScore(early, late) > stats.ClearScore {
 			detail := fmt.Sprintf("a queue was still growing: the median %s rose from %v to %v in %v",
 				measure.name, contract.Span(before), contract.Span(after), contract.Span(half))
 			return symptom{kind: queue, detail: detail}

@@ -3,6 +3,8 @@ package diagnose
 import (
 	"fmt"
 	"math"
+
+	"fptload/internal/base/stats"
 )
 
 // tally is how many of some turns, or trials, were slow.
@@ -33,20 +35,7 @@ func (c tally) String() string { return fmt.Sprintf("%d of %d", c.slow, c.of) }
 // chance is the probability that with gets this many of the slow turns, or more, if the factor makes
 // no difference. It is Fisher's exact test, one-sided.
 func chance(with, without tally) float64 {
-	all := with.plus(without)
-	sum := 0.0
-	for slow := with.slow; slow <= min(with.of, all.slow); slow++ {
-		ways := logChoose(with.of, slow) + logChoose(without.of, all.slow-slow)
-		sum += math.Exp(ways - logChoose(all.of, all.slow))
-	}
-	return min(sum, 1)
-}
-
-func logChoose(n, k int) float64 { return logFactorial(n) - logFactorial(k) - logFactorial(n-k) }
-
-func logFactorial(n int) float64 {
-	value, _ := math.Lgamma(float64(n + 1))
-	return value
+	return stats.FisherPValue(stats.ShareOf(without.slow, without.of), stats.ShareOf(with.slow, with.of))
 }
 
 // ruledOut is the share of late turns that n turns with none rule out, with 95% confidence.

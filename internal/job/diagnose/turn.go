@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"fptload/internal/base/stats"
 	"fptload/internal/wire/contract"
 )
 
@@ -126,11 +127,8 @@ func waitAt(turns []*turn, share float64) time.Duration {
 	for _, t := range filter(turns, (*turn).measured) {
 		waits = append(waits, t.wait)
 	}
-	if len(waits) == 0 {
-		return 0
-	}
 	slices.Sort(waits)
-	return waits[int(share*float64(len(waits)-1))]
+	return stats.Percentile(waits, 100*share)
 }
 
 // farLaterThan is the wait from which a turn is slow, where the usual wait is as given.

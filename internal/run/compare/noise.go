@@ -121,14 +121,14 @@ func slowTurns(r *result.Run, series string, value float64) spread {
 	return spread{slow, windows(r, func(p *record.Point) stats.Share { return sketchOf(p).Over(line) })}
 }
 
-// chanceInStreaks is chanceOfAsMany for samples that may come in streaks. Were the two runs of one
+// chanceInStreaks is Fisher's test for samples that may come in streaks. Were the two runs of one
 // agent, they would have the same streaks, so the larger design effect applies to both.
 func chanceInStreaks(base, next spread) float64 {
 	effect := max(base.designEffect(), next.designEffect())
 	return stats.FisherPValue(base.Shrunk(effect), next.Shrunk(effect))
 }
 
-// chanceInShortRuns is chanceOfAsMany for runs too short to show how long their streaks are.
+// chanceInShortRuns is Fisher's test for runs too short to show how long their streaks are.
 func chanceInShortRuns(base, next spread) float64 {
 	few := func(s spread) stats.Share { return s.Shrunk(max(s.Of/shortRunSamples, 1)) }
 	return stats.FisherPValue(few(base), few(next))

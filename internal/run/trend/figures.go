@@ -37,6 +37,14 @@ type kind struct {
 	moreIsBetter bool
 }
 
+// badness is higher for a worse value.
+func (k kind) badness(value float64) float64 {
+	if k.moreIsBetter {
+		return -value
+	}
+	return value
+}
+
 var (
 	aTime     = kind{unit: Millis, floor: float64(compare.DefaultTolerance.Floor.Milliseconds())}
 	aBadShare = kind{unit: Share, floor: 0.002}

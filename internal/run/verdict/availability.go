@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"fptload/internal/base/stats"
 	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
@@ -161,12 +162,13 @@ func (f facts) credentialsCheck() []record.Check {
 	return []record.Check{check}
 }
 
-// A run has decayed when the median of its last quarter is decayRatio times that of its first,
-// and decayMillis more, under no more load. Each quarter needs decayTurns turns to have a steady median.
+// A run has decayed when the median of its last quarter is half as long again as that of its first,
+// and 100 ms longer, under no more load.
+var decayMargin = stats.Margin{Share: 0.5, Floor: 100}
+
 const (
-	decayRatio  = 1.5
-	decayMillis = 100
-	decayTurns  = 30
+	// decayTurns in each quarter give it a steady median.
+	decayTurns = 30
 	// loadRatio allows for a short ramp-up in the first quarter.
 	loadRatio = 1.3
 )
@@ -193,7 +195,7 @@ func (f facts) decayCheck() []record.Check {
 		first, last record.Sketch
 	}{{"wait for text", first.Wait, last.Wait}, {"turn", first.Duration, last.Duration}} {
 		before, after := figure.first.Percentile(50), figure.last.Percentile(50)
-		if after >= decayRatio*before && after-before >= decayMillis {
+		if decayMargin.Exceeded(before, after) {
 			return []record.Check{{
 				ID: CheckDecay, Status: record.Pass, Warning: true,
 				Detail: fmt.Sprintf("the agent got slower under the same load: the median %s rose from %v "+
