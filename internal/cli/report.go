@@ -46,7 +46,8 @@ func newReportCommand() *cobra.Command {
 or --json it only prints. It exits 0 whatever the run's result was.
 
 With several runs it prints their trend, and draws it as trend.html: each key figure,
-and each check's history. It then exits 99 if a figure is creeping, and otherwise 0.`,
+and each check's history. It then exits 99 if a figure is creeping or has jumped,
+and otherwise 0.`,
 		Example: `  fptload report results/launch
   fptload report results/launch --markdown >> "$GITHUB_STEP_SUMMARY"
   fptload report results/*-nightly --out trend.html`,

@@ -27,11 +27,14 @@ type Creep struct {
 	// Before is the median of three runs at its start, and After that of the last three.
 	Before float64 `json:"before"`
 	After  float64 `json:"after"`
+	// Jump says that it got worse at once, and stayed so.
+	Jump bool `json:"jump,omitempty"`
 }
 
-// PerRun is the mean change from one run to the next, as a share. It is NaN for a rise from zero.
+// PerRun is the mean change from one run to the next, as a share. It is NaN for a jump,
+// and for a rise from zero.
 func (c *Creep) PerRun() float64 {
-	if c.Before <= 0 {
+	if c.Jump || c.Before <= 0 {
 		return math.NaN()
 	}
 	// After stands for the middle of the last three runs.
@@ -52,15 +55,21 @@ func (f *Figure) judge() {
 	if len(values) < FewestRuns {
 		return
 	}
-	from, found := inLongestWindow(badness, f.kind.findCreep)
-	if !found {
+	from, creeps := inLongestWindow(badness, f.kind.findCreep)
+	before := levelAt(values, from)
+	jumped := false
+	if !creeps {
+		from, jumped = inLongestWindow(badness, f.kind.findJump)
+		before = levelAt(values, from-1) // the run after from is already at the new level
+	}
+	if !creeps && !jumped {
 		f.Status = record.Pass
 		return
 	}
 	f.Status = record.Fail
 	f.Creep = &Creep{
 		From: indexes[from], Runs: len(values) - 1 - from,
-		Before: levelAt(values, from), After: latestLevel(values),
+		Before: before, After: latestLevel(values), Jump: jumped,
 	}
 }
 

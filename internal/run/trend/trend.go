@@ -1,5 +1,6 @@
 // Package trend follows many runs over time: each key figure, and each check. It finds the slow
 // creep that a comparison of two runs never shows, because each night is within the tolerance of the last.
+// It also finds a jump that has lasted, which such a comparison shows only once.
 package trend
 
 import (
@@ -19,7 +20,7 @@ const MostRuns = 400
 
 // Trend is a series of runs, the oldest first.
 type Trend struct {
-	// Result is Fail if a figure creeps, and Unknown if no figure has enough runs to tell.
+	// Result is Fail if a figure creeps or jumped, and Unknown if no figure has enough runs to tell.
 	Result   record.Status `json:"result"`
 	Runs     []*Run        `json:"runs"`
 	Figures  []*Figure     `json:"figures"`

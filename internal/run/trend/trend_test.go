@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -41,6 +42,12 @@ func TestACreepIsCaughtWithFewFalseAlarms(t *testing.T) {
 		}
 		return math.Pow(1.03, float64(night))
 	}
+	jumped := func(night int) float64 {
+		if night >= 23 {
+			return 1.5
+		}
+		return 1
+	}
 	const trials = 500
 	for _, c := range []struct {
 		name        string
@@ -52,6 +59,8 @@ func TestACreepIsCaughtWithFewFalseAlarms(t *testing.T) {
 		{"steady and noisy", 0.07, steady, 0, trials * 3 / 100},
 		{"3% a night for two weeks", 0.03, creeping, trials * 99 / 100, trials},
 		{"the same, and noisy", 0.07, creeping, trials * 90 / 100, trials},
+		{"50% at once a week ago", 0.03, jumped, trials * 95 / 100, trials},
+		{"the same, and noisy", 0.07, jumped, trials * 90 / 100, trials},
 		{"getting better", 0.03, func(night int) float64 { return 1 / creeping(night) }, 0, trials / 100},
 		{"mended five nights ago", 0.03, mended, 0, trials * 10 / 100},
 	} {
@@ -113,5 +122,45 @@ func TestACreepIsDatedFromWhenItBegan(t *testing.T) {
 	}
 	if near < 90 {
 		t.Errorf("only %d of 100 creeps are dated near night 15", near)
+	}
+}
+
+func TestAJumpThatLastsFails(t *testing.T) {
+	falling := func(from float64, runs int) (values []float64) {
+		for i := range runs {
+			values = append(values, from*(1-0.02*float64(i)))
+		}
+		return values
+	}
+	const none = -1
+	for _, c := range []struct {
+		name   string
+		kind   kind
+		levels [][]float64
+		from   int
+	}{
+		{"a week ago", aTime, [][]float64{falling(100, 7), falling(500, 7)}, 6},
+		{"after only three runs", aTime, [][]float64{falling(100, 3), falling(500, 7)}, 2},
+		{"with an odd night on each side", aTime, [][]float64{{900}, falling(100, 6), falling(500, 6), {90}}, 6},
+		{"of a speed", aSpeed, [][]float64{{90, 91, 92, 93, 94, 95, 96}, {60, 61, 62, 63, 64, 65, 66}}, 6},
+		{"of the bad turns", aBadShare, [][]float64{make([]float64, 7), falling(0.05, 7)}, 6},
+		{"of a few bad turns, in few runs", aBadShare, [][]float64{falling(0.01, 3), falling(0.02, 5)}, none},
+		{"for three nights", aTime, [][]float64{falling(100, 11), falling(500, 3)}, none},
+		{"that was mended", aTime, [][]float64{falling(100, 7), falling(500, 9), falling(100, 2)}, none},
+		{"under the floor", aTime, [][]float64{falling(2, 7), falling(20, 7)}, none},
+		{"for the better", aTime, [][]float64{falling(500, 7), falling(100, 7)}, none},
+	} {
+		f := &Figure{kind: c.kind}
+		for _, value := range slices.Concat(c.levels...) {
+			f.Values = append(f.Values, &value)
+		}
+		f.judge()
+		from := none
+		if f.Status == record.Fail && f.Creep.Jump {
+			from = f.Creep.From
+		}
+		if from != c.from || c.from == none && f.Status != record.Pass {
+			t.Errorf("a jump %s gives %v, with %+v; want one after run %d", c.name, f.Status, f.Creep, c.from)
+		}
 	}
 }
