@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"fptload/internal/base/spec"
 )
 
 // readerFunc is a function as an io.Reader.
@@ -46,7 +48,7 @@ func pieces(next func() (io.Reader, error)) io.Reader {
 
 // lasts is the minimum length of a reply. With it, a fault that only harms long
 // answers can be tested on a fast agent.
-var lasts = param{name: "lasts", preset: "0s", unit: duration, races: TTFB}
+var lasts = spec.Setting{Name: "lasts", Default: "0s", Unit: spec.Duration}
 
 // lasting reads body, and delays its EOF until d has passed.
 func lasting(ctx context.Context, body io.Reader, d time.Duration) io.Reader {

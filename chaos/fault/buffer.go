@@ -4,15 +4,18 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+
+	"fptload/internal/base/spec"
 )
 
 // maxBuffered is twice the stream size limit (L6). As in a real proxy, a full buffer is flushed.
 const maxBuffered = 16 << 20
 
 var buffer = &kind{
-	name:    "buffer",
-	summary: "the whole reply is held until the agent has finished, which takes at least this long",
-	params:  []param{lasts},
+	name:     "buffer",
+	summary:  "the whole reply is held until the agent has finished, which takes at least this long",
+	settings: []spec.Setting{lasts},
+	races:    TTFB,
 	turn: func(s Spec) TurnFault {
 		least := s.duration("lasts")
 		return func(t Turn) (*http.Response, error) {

@@ -7,7 +7,7 @@ import (
 
 var corruptFrame = &kind{
 	name: "corrupt-frame", summary: "the nth frame of this type loses the second half of its JSON",
-	params: whichFrame("TEXT_MESSAGE_CONTENT"),
+	settings: whichFrame("TEXT_MESSAGE_CONTENT"),
 	turn: func(s Spec) TurnFault {
 		return s.replaceFrame(func(b block) io.Reader {
 			data := b.data()

@@ -1,11 +1,15 @@
 package fault
 
-import "net/http"
+import (
+	"net/http"
+
+	"fptload/internal/base/spec"
+)
 
 var dropHeader = &kind{
-	name:    "drop-header",
-	summary: "the reply loses this header, as when a framework or a gateway does not pass it on",
-	params:  []param{{name: "name", preset: "X-Accel-Buffering"}},
+	name:     "drop-header",
+	summary:  "the reply loses this header, as when a framework or a gateway does not pass it on",
+	settings: []spec.Setting{{Name: "name", Default: "X-Accel-Buffering"}},
 	turn: func(s Spec) TurnFault {
 		name := s.text("name")
 		return func(t Turn) (*http.Response, error) {

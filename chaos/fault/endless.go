@@ -3,11 +3,13 @@ package fault
 import (
 	"io"
 	"net/http"
+
+	"fptload/internal/base/spec"
 )
 
 var endless = &kind{
 	name: "endless", summary: "RUN_FINISHED never comes, only a heartbeat this often",
-	params: []param{{name: "every", preset: "5s", unit: duration, least: "1ms"}},
+	settings: []spec.Setting{{Name: "every", Default: "5s", Unit: spec.Duration, Least: "1ms"}},
 	turn: func(s Spec) TurnFault {
 		every := s.duration("every")
 		return func(t Turn) (*http.Response, error) {

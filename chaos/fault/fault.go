@@ -10,16 +10,24 @@ import (
 	"github.com/Shopify/toxiproxy/v2/toxics"
 
 	"fptload/chaos/internal/wire"
+	"fptload/internal/base/spec"
 )
 
 // kind is one fault. Exactly one of turn, gate and listener is set.
 type kind struct {
 	name, summary string
-	params        []param // the first may be given as NAME=VALUE
+	settings      []spec.Setting // the first may be given as NAME=VALUE
+	// races is the timeout that its first duration is meant to stay under or exceed.
+	races Limit
 
 	turn     func(Spec) TurnFault
 	gate     func(Spec) GateFault
 	listener func(*wire.Listener) (reopen func() error, err error)
+}
+
+// Form implements spec.Kind.
+func (k *kind) Form() spec.Form {
+	return spec.Form{Name: k.name, About: k.summary, Settings: k.settings}
 }
 
 var kinds = []*kind{

@@ -3,14 +3,16 @@ package fault
 import (
 	"bytes"
 	"io"
+
+	"fptload/internal/base/spec"
 )
 
 var floodFrames = &kind{
 	name:    "flood-frames",
 	summary: "so many frames of this size are put in, at once, before the nth frame of this type",
-	params: append([]param{
-		{name: "count", preset: "25000", unit: number, least: "1", most: "100000000"},
-		{name: "size", preset: "64B", unit: size, least: "64B", most: "1MiB"},
+	settings: append([]spec.Setting{
+		{Name: "count", Default: "25000", Unit: spec.Count, Least: "1", Most: "100000000"},
+		{Name: "size", Default: "64B", Unit: spec.Size, Least: "64B", Most: "1MiB"},
 	}, whichFrame("any")...),
 	turn: func(s Spec) TurnFault {
 		frame := padding(s.number("size"))

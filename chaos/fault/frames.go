@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"fptload/internal/base/spec"
 	"fptload/internal/wire/contract"
 )
 
@@ -110,10 +111,10 @@ func readableStream(reply *http.Response) bool {
 }
 
 // whichFrame are the settings that choose one frame of a stream.
-func whichFrame(frameType string) []param {
-	return []param{
-		{name: "type", preset: frameType, oneOf: append(contract.FrameTypes(), "any")},
-		{name: "nth", preset: "1", unit: number, least: "1", most: "1000000"},
+func whichFrame(frameType string) []spec.Setting {
+	return []spec.Setting{
+		{Name: "type", Default: frameType, OneOf: append(contract.FrameTypes(), "any")},
+		{Name: "nth", Default: "1", Unit: spec.Count, Least: "1", Most: "1000000"},
 	}
 }
 

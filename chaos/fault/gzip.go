@@ -6,12 +6,15 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"fptload/internal/base/spec"
 )
 
 var unflushedGzip = &kind{
-	name:    "gzip",
-	summary: "a stream that lasts at least this long is compressed and never flushed, if the client accepts gzip",
-	params:  []param{lasts},
+	name:     "gzip",
+	summary:  "a stream that lasts at least this long is compressed and never flushed, if the client accepts gzip",
+	settings: []spec.Setting{lasts},
+	races:    TTFB,
 	turn: func(s Spec) TurnFault {
 		least := s.duration("lasts")
 		return func(t Turn) (*http.Response, error) {

@@ -4,14 +4,16 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+
+	"fptload/internal/base/spec"
 )
 
 var health = &kind{
 	name:    "health",
 	summary: "/health reports this status (ok, degraded or down) and protocol version; turns are left alone",
-	params: []param{
-		{name: "status", preset: "down", oneOf: []string{"ok", "degraded", "down"}},
-		{name: "version", preset: "1", unit: number, most: "1000"},
+	settings: []spec.Setting{
+		{Name: "status", Default: "down", OneOf: []string{"ok", "degraded", "down"}},
+		{Name: "version", Default: "1", Unit: spec.Count, Most: "1000"},
 	},
 	turn: func(s Spec) TurnFault {
 		body := fmt.Sprintf(`{"status":%q,"protocolVersions":["%d"]}`, s.text("status"), s.number("version"))

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"net/http"
 	"time"
+
+	"fptload/internal/base/spec"
 )
 
 var idleTimeout = &kind{
-	name:    "idle-timeout",
-	summary: "the proxy gives up on an agent that is silent for this long: 504 before the head, a cut after it",
-	params:  []param{{name: "after", preset: "10s", unit: duration, least: "1ms"}},
+	name:     "idle-timeout",
+	summary:  "the proxy gives up on an agent that is silent for this long: 504 before the head, a cut after it",
+	settings: []spec.Setting{{Name: "after", Default: "10s", Unit: spec.Duration, Least: "1ms"}},
 	turn: func(s Spec) TurnFault {
 		limit := s.duration("after")
 		return func(t Turn) (*http.Response, error) {

@@ -7,15 +7,18 @@ import (
 
 	"github.com/Shopify/toxiproxy/v2/stream"
 	"github.com/Shopify/toxiproxy/v2/toxics"
+
+	"fptload/internal/base/spec"
 )
 
 var latency = &kind{
 	name:    "latency",
 	summary: "every byte of the reply arrives this much later, give or take the jitter",
-	params: []param{
-		{name: "delay", preset: "1s", unit: duration, least: "1ms", races: TTFB},
-		{name: "jitter", preset: "0s", unit: duration},
+	settings: []spec.Setting{
+		{Name: "delay", Default: "1s", Unit: spec.Duration, Least: "1ms"},
+		{Name: "jitter", Default: "0s", Unit: spec.Duration},
 	},
+	races: TTFB,
 	turn: func(s Spec) TurnFault {
 		toxic := &delay{by: s.duration("delay"), jitter: s.duration("jitter")}
 		return func(t Turn) (*http.Response, error) { return t.pipe(toxic, 0) }

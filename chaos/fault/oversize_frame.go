@@ -2,13 +2,15 @@ package fault
 
 import (
 	"io"
+
+	"fptload/internal/base/spec"
 )
 
 var oversizeFrame = &kind{
 	name:    "oversize-frame",
 	summary: "a frame with this much data is put in before the nth frame of this type",
-	params: append([]param{
-		{name: "size", preset: "300KiB", unit: size, least: "64B", most: "64MiB"},
+	settings: append([]spec.Setting{
+		{Name: "size", Default: "300KiB", Unit: spec.Size, Least: "64B", Most: "64MiB"},
 	}, whichFrame("any")...),
 	turn: func(s Spec) TurnFault {
 		huge := padding(s.number("size"))

@@ -3,15 +3,18 @@ package fault
 import (
 	"net/http"
 	"time"
+
+	"fptload/internal/base/spec"
 )
 
 var queue = &kind{
 	name:    "queue",
 	summary: "each turn keeps one of so many workers busy for a time, and the turns that find none free wait",
-	params: []param{
-		{name: "workers", preset: "1", unit: number, least: "1", most: "100000"},
-		{name: "busy", preset: "12s", unit: duration, least: "1ms", races: TTFB},
+	settings: []spec.Setting{
+		{Name: "workers", Default: "1", Unit: spec.Count, Least: "1", Most: "100000"},
+		{Name: "busy", Default: "12s", Unit: spec.Duration, Least: "1ms"},
 	},
+	races: TTFB,
 	turn: func(s Spec) TurnFault {
 		workers := make(chan struct{}, s.number("workers"))
 		busy := s.duration("busy")

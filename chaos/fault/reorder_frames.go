@@ -6,9 +6,9 @@ import (
 )
 
 var reorderFrames = &kind{
-	name:    "reorder-frames",
-	summary: "the nth frame of this type changes places with the frame after it; a last frame is lost",
-	params:  whichFrame("TEXT_MESSAGE_START"),
+	name:     "reorder-frames",
+	summary:  "the nth frame of this type changes places with the frame after it; a last frame is lost",
+	settings: whichFrame("TEXT_MESSAGE_START"),
 	turn: func(s Spec) TurnFault {
 		return func(t Turn) (*http.Response, error) {
 			var held block

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+
+	"fptload/internal/base/spec"
 )
 
 // batchSize is the number of consecutive requests within which a share is exact.
@@ -32,7 +34,7 @@ func (s Spec) Selector(seed, stream uint64) *Selector {
 		first:  s.number("first"),
 		path:   s.text("path"),
 		random: random,
-		carry:  random.Int64N(everyTurn),
+		carry:  random.Int64N(spec.Whole),
 	}
 }
 
@@ -59,8 +61,8 @@ func (s *Selector) Pick(path string) bool {
 
 func (s *Selector) nextBatch() {
 	s.carry += s.share * batchSize
-	hits := s.carry / everyTurn
-	s.carry %= everyTurn
+	hits := s.carry / spec.Whole
+	s.carry %= spec.Whole
 	s.batch = make([]bool, batchSize)
 	for _, i := range s.random.Perm(batchSize)[:hits] {
 		s.batch[i] = true

@@ -1,152 +1,84 @@
 package fault
 
 import (
-	"errors"
 	"fmt"
-	"maps"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"fptload/chaos/internal/wire"
-	"fptload/internal/base/input"
+	"fptload/internal/base/spec"
 )
 
-const maxSpecBytes = 1024
-
-// selectionParams are the settings that choose which requests a fault hits.
-var selectionParams = []param{
-	{name: "share", preset: "100%", unit: share, least: "0.01%", most: "100%"},
-	{name: "first", preset: "0", unit: number, most: "1000000000"},
-	{name: "path"},
+var table = spec.Table[*kind]{
+	Noun:  "fault",
+	Kinds: kinds,
+	// These choose which requests a fault hits.
+	Common: []spec.Setting{
+		{Name: "share", Default: "100%", Unit: spec.Share, Least: "0.01%"},
+		{Name: "first", Default: "0", Unit: spec.Count},
+		{Name: "path"},
+	},
 }
 
 // Spec is a fault with its settings, all of them checked.
 type Spec struct {
-	kind  *kind
-	given map[string]string
+	kind   *kind
+	values spec.Values
 }
 
-var (
-	spaceAroundEquals = regexp.MustCompile(`\s*=\s*`)
-	specName          = regexp.MustCompile(`^([^=:,\s]*)([=:]?)(.*)$`)
-)
-
-// Parse reads NAME[=VALUE][,SETTING=VALUE]…, where the first VALUE is that of
-// the fault's main setting. A colon may follow NAME, and spaces may separate settings.
+// Parse reads NAME[=VALUE][,SETTING=VALUE]…, where the first VALUE is that of the fault's main setting.
 func Parse(text string) (Spec, error) {
-	if len(text) > maxSpecBytes {
-		return Spec{}, fmt.Errorf("a fault is at most %d bytes long", maxSpecBytes)
+	k, values, err := table.Parse(text)
+	if err == nil && k.listener != nil && len(values.Given()) > 0 {
+		return Spec{}, fmt.Errorf("%s: it hits every new connection, and has no settings", k.name)
 	}
-	text = spaceAroundEquals.ReplaceAllString(strings.Join(strings.Fields(text), " "), "=")
-	parts := specName.FindStringSubmatch(text)
-	if parts[1] == "" {
-		return Spec{}, errors.New("no fault is named; write it like latency=2s,share=30%")
-	}
-	at := slices.IndexFunc(kinds, func(k *kind) bool { return k.name == strings.ToLower(parts[1]) })
-	if at < 0 {
-		return Spec{}, input.Unknown("fault", parts[1], Names())
-	}
-	s := Spec{kinds[at], map[string]string{}}
-	settings := strings.FieldsFunc(parts[3], func(r rune) bool { return r == ',' || r == ' ' })
-	for i, setting := range settings {
-		name, value, named := strings.Cut(setting, "=")
-		if !named && i == 0 && len(s.kind.params) > 0 {
-			name = s.kind.params[0].name
-			value = setting
-		}
-		if err := s.set(name, value); err != nil {
-			return Spec{}, fmt.Errorf("%s: %w", s.kind.name, err)
-		}
-	}
-	return s, nil
+	return Spec{k, values}, err
 }
 
-func (s Spec) set(name, value string) error {
-	if s.kind.listener != nil {
-		return errors.New("it hits every new connection, and has no settings")
-	}
-	p, known := s.param(name)
-	if !known {
-		var names []string
-		for _, p := range s.params() {
-			names = append(names, p.name)
-		}
-		return input.Unknown("setting", name, names)
-	}
-	if _, twice := s.given[name]; twice {
-		return fmt.Errorf("%s is given twice", name)
-	}
-	if value == "" {
-		return fmt.Errorf("%s has no value", name)
-	}
-	if err := p.check(value); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	s.given[name] = value
-	return nil
-}
+func (s Spec) text(name string) string { return s.values.Get(name).Text }
 
-func (s Spec) params() []param { return slices.Concat(s.kind.params, selectionParams) }
+func (s Spec) number(name string) int64 { return s.values.Get(name).Number }
 
-func (s Spec) param(name string) (param, bool) {
-	for _, p := range s.params() {
-		if p.name == name {
-			return p, true
-		}
-	}
-	return param{}, false
-}
-
-func (s Spec) text(name string) string {
-	if value, ok := s.given[name]; ok {
-		return value
-	}
-	p, _ := s.param(name)
-	return p.preset
-}
-
-func (s Spec) number(name string) int64 {
-	p, _ := s.param(name)
-	return p.number(s.text(name))
-}
-
-func (s Spec) duration(name string) time.Duration { return time.Duration(s.number(name)) }
+func (s Spec) duration(name string) time.Duration { return s.values.Get(name).Duration() }
 
 // Name is the fault's name, without its settings.
 func (s Spec) Name() string { return s.kind.name }
 
 // String formats s so that Parse reads it back.
 func (s Spec) String() string {
-	parts := []string{s.kind.name}
-	for _, p := range s.params() {
-		if value, ok := s.given[p.name]; ok {
-			parts = append(parts, p.name+"="+value)
-		}
-	}
-	return strings.Join(parts, ",")
+	return strings.Join(append([]string{s.kind.name}, s.values.Given()...), ",")
 }
+
+// Limit names a timeout of the contract.
+type Limit int
+
+// The timeouts that a fault's duration can be compared with.
+const (
+	noLimit Limit = iota
+	TTFB
+	Idle
+)
 
 // Faster returns s for an experiment that runs speed times as fast. Rates are
 // multiplied by speed, and scale gives each duration its new length.
 func (s Spec) Faster(speed float64, scale func(time.Duration, Limit) time.Duration) Spec {
-	faster := Spec{s.kind, maps.Clone(s.given)}
-	for _, p := range s.kind.params {
-		switch p.unit {
-		case duration:
-			if d := s.duration(p.name); d > 0 {
-				d = max(scale(d, p.races), time.Millisecond)
-				faster.given[p.name] = d.Round(time.Millisecond).String()
+	races := s.kind.races
+	for _, setting := range s.kind.settings {
+		switch setting.Unit {
+		case spec.Duration:
+			if d := s.duration(setting.Name); d > 0 {
+				d = max(scale(d, races), time.Millisecond)
+				s.values = s.values.With(setting.Name, d.Round(time.Millisecond).String())
 			}
-		case byteRate:
-			rate := int64(float64(s.number(p.name)) * speed)
-			rate = min(rate, p.number(p.most))
-			faster.given[p.name] = strconv.FormatInt(rate, 10) + "B/s"
+			races = noLimit // a second duration, such as a jitter, races nothing
+		case spec.ByteRate:
+			rate := int64(float64(s.number(setting.Name)) * speed)
+			rate = min(rate, spec.ByteRate.Value(setting.Most).Number)
+			s.values = s.values.With(setting.Name, strconv.FormatInt(rate, 10)+"B/s")
 		}
 	}
-	return faster
+	return s
 }
 
 // Effect is a fault ready to act, with any state that its turns share.
@@ -181,26 +113,7 @@ func (s Spec) OnHealth() bool { return s.kind == health }
 func (s Spec) Supported() bool { return s.kind != noConnect || wire.CanIgnore }
 
 // Names lists the faults.
-func Names() []string {
-	names := make([]string, len(kinds))
-	for i, k := range kinds {
-		names[i] = k.name
-	}
-	return names
-}
+func Names() []string { return table.Names() }
 
 // Help lists every fault with its settings at their defaults.
-func Help() string {
-	var b strings.Builder
-	for _, k := range kinds {
-		b.WriteString("  " + k.name)
-		for i, p := range k.params {
-			if i > 0 {
-				b.WriteString("," + p.name)
-			}
-			b.WriteString("=" + p.preset)
-		}
-		b.WriteString("\n      " + k.summary + "\n")
-	}
-	return b.String()
-}
+func Help() string { return spec.Help(kinds) }

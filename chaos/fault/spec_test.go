@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"fptload/internal/base/spec"
 )
 
 func TestEveryWayOfWritingASpec(t *testing.T) {
@@ -50,9 +52,9 @@ func TestBadSpecsNameTheCause(t *testing.T) {
 
 func TestEveryDefaultIsInItsOwnRange(t *testing.T) {
 	for _, k := range kinds {
-		for _, p := range (Spec{kind: k}).params() {
-			if err := p.check(p.preset); err != nil {
-				t.Errorf("%s: %s: %v", k.name, p.name, err)
+		for _, p := range slices.Concat(k.settings, table.Common) {
+			if _, err := p.Read(p.Default); err != nil {
+				t.Errorf("%s: %s: %v", k.name, p.Name, err)
 			}
 		}
 	}
@@ -122,7 +124,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := Parse(text)
-		if err != nil || len(s.String()) > maxSpecBytes {
+		if err != nil || len(s.String()) > spec.MaxBytes {
 			return
 		}
 		if again, err := Parse(s.String()); err != nil || again.String() != s.String() {

@@ -3,12 +3,15 @@ package fault
 import (
 	"io"
 	"net/http"
+
+	"fptload/internal/base/spec"
 )
 
 var unterminated = &kind{
-	name:    "unterminated",
-	summary: "frames lose their closing blank line and heartbeats are lost, in a stream at least this long",
-	params:  []param{lasts},
+	name:     "unterminated",
+	summary:  "frames lose their closing blank line and heartbeats are lost, in a stream at least this long",
+	settings: []spec.Setting{lasts},
+	races:    TTFB,
 	turn: func(s Spec) TurnFault {
 		least := s.duration("lasts")
 		return func(t Turn) (*http.Response, error) {

@@ -185,7 +185,7 @@ func TestBadRequests(t *testing.T) {
 		encode(ask("", "")):        "threadId must be",
 		strings.Repeat(" ", 5<<20): "4 MiB",
 
-		encode(ask("1", "[fake: stal]")):    `nearest is \"stall\"`,
+		encode(ask("1", "[fake: stal]")):    `did you mean \"stall\"?`,
 		encode(ask("1", "[fake: no-auth]")): "cannot be asked for",
 	} {
 		resp := do(a, httptest.NewRequest(http.MethodPost, "/runs", strings.NewReader(body)))
@@ -198,19 +198,19 @@ func TestBadRequests(t *testing.T) {
 
 func TestBadConfig(t *testing.T) {
 	for cause, cfg := range map[string]Config{
-		"speed is -1":           {Speed: -1},
-		"workers is -1":         {Workers: -1},
-		"needs workers":         {Queue: 5},
-		"ttl is":                {TTL: -1},
-		`think time "200"`:      {Think: "200"},
-		"runs backwards":        {Think: "2s..1s"},
-		`token rate "0"`:        {TokenRate: "0"},
-		"slow takes a duration": {Behaviors: []string{"slow=5"}},
-		"approval|choice":       {Behaviors: []string{"interrupt=confirm"}},
-		"takes no argument":     {Behaviors: []string{"crash=1"}},
-		"a share is":            {Behaviors: []string{"crash@10"}},
-		"more than 16":          {Behaviors: []string{strings.Repeat("long,", 17)}},
-		"not a regular file":    {State: t.TempDir()},
+		"speed is -1":              {Speed: -1},
+		"workers is -1":            {Workers: -1},
+		"needs workers":            {Queue: 5},
+		"ttl is":                   {TTL: -1},
+		`think time "200"`:         {Think: "200"},
+		"runs backwards":           {Think: "2s..1s"},
+		`token rate "0"`:           {TokenRate: "0"},
+		"slow: time: cannot read":  {Behaviors: []string{"slow=5"}},
+		"one of approval, choice":  {Behaviors: []string{"interrupt=confirm"}},
+		"crash: it takes no value": {Behaviors: []string{"crash=1"}},
+		"give 0 to 100%":           {Behaviors: []string{"crash@10"}},
+		"more than 16":             {Behaviors: []string{strings.Repeat("long,", 17)}},
+		"not a regular file":       {State: t.TempDir()},
 	} {
 		if _, err := New(cfg); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("New(%+v) gave %v, want %q", cfg, err, cause)

@@ -1,24 +1,19 @@
 package agent
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
+	"sync"
 
-	"github.com/agnivade/levenshtein"
-
-	"fptload/fakes/internal/share"
+	"fptload/internal/base/spec"
 )
 
 const (
 	behaviorHeader = "X-Fake-Behavior"
 	maxChoices     = 16 // a bound on what one request can make the agent build
-	maxDuration    = 24 * time.Hour
 )
 
 // marker finds behaviors in a turn's input, which is all that a console passes on.
@@ -40,16 +35,21 @@ type behavior struct {
 }
 
 // An argument is what may follow "=". The zero argument takes nothing.
-type argument struct {
-	form     string
-	fallback string
-	parse    func(string) (value, error)
-}
+type argument spec.Setting
 
-type value struct {
-	word     string
-	status   int
-	duration time.Duration
+// value is what was given for an argument.
+type value = spec.Value
+
+// Form implements spec.Kind.
+func (b behavior) Form() spec.Form {
+	form := spec.Form{Name: b.name, About: b.about}
+	if b.arg.Name != "" {
+		form.Settings = []spec.Setting{spec.Setting(b.arg)}
+	}
+	if b.arg.OneOf != nil {
+		form.About += " (" + strings.Join(b.arg.OneOf, "|") + ")"
+	}
+	return form
 }
 
 // A choice is a behavior that was asked for, with its argument and its share of the turns.
@@ -83,17 +83,7 @@ func catalogue() []group {
 func Behaviors() string {
 	var list strings.Builder
 	for _, g := range catalogue() {
-		fmt.Fprintf(&list, "\n%s\n", g.title)
-		for _, b := range g.behaviors {
-			name, about := b.name, b.about
-			if b.arg.parse != nil {
-				name += "[=" + b.arg.fallback + "]"
-			}
-			if strings.Contains(b.arg.form, "|") {
-				about += " (" + b.arg.form + ")"
-			}
-			fmt.Fprintf(&list, "  %-26s %s\n", name, about)
-		}
+		fmt.Fprintf(&list, "\n%s\n%s", g.title, spec.Help(g.behaviors))
 	}
 	return list.String()[1:]
 }
@@ -123,14 +113,13 @@ func requested(h http.Header, input string) ([]choice, string, error) {
 // parseChoices reads NAME[=ARG][@SHARE], any number of them, with commas between.
 func parseChoices(specs string) ([]choice, error) {
 	var choices []choice
-	for spec := range strings.SplitSeq(specs, ",") {
-		spec = strings.TrimSpace(spec)
-		if spec == "" {
+	for text := range strings.SplitSeq(specs, ",") {
+		if strings.TrimSpace(text) == "" {
 			continue
 		}
-		ch, err := parseChoice(spec)
+		ch, err := parseChoice(text)
 		if err != nil {
-			return nil, fmt.Errorf("behavior %.60q: %w", spec, err)
+			return nil, err
 		}
 		choices = append(choices, ch)
 		if len(choices) > maxChoices {
@@ -140,83 +129,43 @@ func parseChoices(specs string) ([]choice, error) {
 	return choices, nil
 }
 
-func parseChoice(spec string) (choice, error) {
-	spec, part, shared := strings.Cut(strings.ToLower(spec), "@")
-	name, arg, given := strings.Cut(spec, "=")
-	ch, err := lookup(strings.TrimSpace(name))
+func parseChoice(text string) (choice, error) {
+	text, share, shared := strings.Cut(text, "@")
+	ch, values, err := table().Parse(text)
 	if err != nil {
 		return ch, err
 	}
+	ch.value = values.Get(ch.arg.Name)
 	if shared {
-		ch.share, err = share.Parse(strings.TrimSpace(part))
+		ch.share, err = spec.ParseShare(strings.TrimSpace(share))
 		if err != nil {
-			return ch, err
+			return ch, fmt.Errorf("%s: share: %w", ch.name, err)
 		}
-	}
-	if ch.arg.parse == nil {
-		if given {
-			return ch, fmt.Errorf("%s takes no argument", ch.name)
-		}
-		return ch, nil
-	}
-	if !given {
-		arg = ch.arg.fallback
-	}
-	ch.value, err = ch.arg.parse(strings.TrimSpace(arg))
-	if err != nil {
-		return ch, fmt.Errorf("%s takes %s, as in %s=%s", ch.name, ch.arg.form, ch.name, ch.arg.fallback)
 	}
 	return ch, nil
 }
 
-func lookup(name string) (choice, error) {
-	var names []string
+// table has each behavior as a choice for every turn.
+var table = sync.OnceValue(func() spec.Table[choice] {
+	all := spec.Table[choice]{Noun: "behavior", Loose: true}
 	for _, g := range catalogue() {
 		for _, b := range g.behaviors {
-			if b.name == name {
-				return choice{behavior: b, stage: g.stage, share: 1}, nil
-			}
-			names = append(names, b.name)
+			all.Kinds = append(all.Kinds, choice{behavior: b, stage: g.stage, share: 1})
 		}
 	}
-	name = fmt.Sprintf("%.60s", name)
-	nearest := slices.MinFunc(names, func(a, b string) int {
-		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
-	})
-	return choice{}, fmt.Errorf("unknown; the nearest is %q, and fptload fake agent --list shows them all", nearest)
+	return all
+})
+
+func duration(preset string) argument {
+	return argument{Name: "time", Default: preset, Unit: spec.Duration, Most: "24h"}
 }
 
-var errArgument = errors.New("bad argument")
-
-func duration(fallback string) argument {
-	return argument{"a duration up to 24h", fallback, func(text string) (value, error) {
-		d, err := time.ParseDuration(text)
-		if err != nil || d < 0 || d > maxDuration {
-			return value{}, errArgument
-		}
-		return value{duration: d}, nil
-	}}
-}
-
-func status(fallback string) argument {
-	return argument{"an HTTP status from 300 to 599", fallback, func(text string) (value, error) {
-		code, err := strconv.Atoi(text)
-		if err != nil || code < 300 || code > 599 {
-			return value{}, errArgument
-		}
-		return value{status: code}, nil
-	}}
+func status(preset string) argument {
+	return argument{Name: "code", Default: preset, Unit: spec.Count, Least: "300", Most: "599"}
 }
 
 // oneOf takes one of words, by default the first.
-func oneOf(words ...string) argument {
-	return argument{strings.Join(words, "|"), words[0], func(text string) (value, error) {
-		if !slices.Contains(words, text) {
-			return value{}, errArgument
-		}
-		return value{word: text}, nil
-	}}
-}
+func oneOf(words ...string) argument { return argument{Name: "kind", Default: words[0], OneOf: words} }
 
 // edit changes the turn's script, once the reply has been composed.
 func (c *call) edit(change func(script) script) { c.edits = append(c.edits, change) }

@@ -62,7 +62,7 @@ var authBehaviors = []behavior{
 	{
 		"health", oneOf("down", "degraded", "protocol", "page", "shape", "redirect", "missing"),
 		"what /health answers",
-		func(c *call, v value) { c.health = healths[v.word] },
+		func(c *call, v value) { c.health = healths[v.Text] },
 	},
 	{"no-auth", argument{}, "checks no header", func(c *call, _ value) { c.agreed = nil }},
 	{"auth-one-header", argument{}, "checks only the first agreed header, by name", func(c *call, _ value) {
@@ -73,7 +73,7 @@ var authBehaviors = []behavior{
 			c.accepts = func(cred credential, h http.Header) bool { return h.Get(cred.name) != "" }
 		}},
 	{"auth-status", status("500"), "answers this status in place of 401",
-		func(c *call, v value) { c.denial = v.status }},
+		func(c *call, v value) { c.denial = v.Int() }},
 	{"open-health", argument{}, "checks no header on /health", func(c *call, _ value) {
 		if c.http.Method == http.MethodGet {
 			c.agreed = nil

@@ -26,8 +26,8 @@ var lateBehaviors = []behavior{
 	{"buffered-response", duration("12s"), "a turn this long, sent whole at its end, headers too", buffer},
 	{"late-first-frame", duration("12s"), "headers, silence for this long, then a paced answer",
 		func(c *call, v value) {
-			c.wire.beforeFrame = v.duration
-			c.lasts(v.duration / 4) // any quicker, and the answer would look like one burst
+			c.wire.beforeFrame = v.Duration()
+			c.lasts(v.Duration() / 4) // any quicker, and the answer would look like one burst
 		}},
 	{
 		"queueing", duration("12s"),
@@ -38,7 +38,7 @@ var lateBehaviors = []behavior{
 		func(c *call, v value) {
 			c.wire.oneNewline = true
 			c.wire.heartbeat = 0
-			c.lasts(v.duration)
+			c.lasts(v.Duration())
 		}},
 }
 
@@ -46,17 +46,17 @@ var failingBehaviors = []behavior{
 	{
 		"status", status("500"),
 		"answers this status: UPSTREAM_REJECTED below 500, else UPSTREAM_UNAVAILABLE",
-		func(c *call, v value) { c.refusal = v.status },
+		func(c *call, v value) { c.refusal = v.Int() },
 	},
 	{"stall", duration("10m"), "silent for this long in mid-answer: IDLE_TIMEOUT", stall},
 	{"endless", argument{}, "heartbeats from mid-answer on, and never ends: TURN_TIMEOUT",
-		insertMidAnswer(step{wait: 30 * maxDuration})},
+		insertMidAnswer(step{wait: 30 * 24 * time.Hour})},
 	{"crash", argument{}, "breaks the connection in mid-answer: STREAM_TRUNCATED",
 		insertMidAnswer(step{kind: crash})},
 	{"over-limit", oneOf("frames", "frame", "bytes"),
 		"an answer at 105% of a size limit: LIMIT_EXCEEDED", lengthen(105)},
 	{"bad-interrupt", oneOf("kind", "review", "url", "none"), "an invalid interrupt: INTERRUPT_REJECTED",
-		edits(func(s script, v value) script { return s.endingWith(paused(badInterrupts[v.word])) })},
+		edits(func(s script, v value) script { return s.endingWith(paused(badInterrupts[v.Text])) })},
 }
 
 var badInterrupts = map[string]string{
@@ -67,7 +67,7 @@ var badInterrupts = map[string]string{
 }
 
 var stall = edits(func(s script, v value) script {
-	return slices.Insert(s, s.midAnswer(), step{wait: v.duration, silent: true})
+	return slices.Insert(s, s.midAnswer(), step{wait: v.Duration(), silent: true})
 })
 
 // insertMidAnswer is a behavior that inserts a step halfway through the answer.
@@ -82,23 +82,23 @@ func (c *call) lasts(total time.Duration) {
 
 func compress(c *call, v value) {
 	c.wire.gzip = strings.Contains(c.http.Header.Get("Accept-Encoding"), "gzip")
-	c.lasts(v.duration)
+	c.lasts(v.Duration())
 }
 
 func queueSilently(c *call, v value) {
 	c.pool = c.agent.flaws.narrow
 	c.queueFirst = true
-	c.lasts(v.duration)
+	c.lasts(v.Duration())
 }
 
 func buffer(c *call, v value) {
 	c.wire.buffered = true
-	c.lasts(v.duration)
+	c.lasts(v.Duration())
 }
 
 func coldStart(c *call, v value) {
 	f := c.agent.flaws
 	f.boot.Do(func() { f.booted = time.Now() })
 	elapsed := time.Duration(float64(time.Since(f.booted)) * c.agent.speed)
-	c.wire.beforeHeaders = v.duration - elapsed
+	c.wire.beforeHeaders = v.Duration() - elapsed
 }

@@ -52,7 +52,7 @@ var findingBehaviors = []behavior{
 	{"state-key", argument{}, "sends state under a key that the Console drops",
 		adds(`{"type":"STATE_SNAPSHOT","snapshot":{"cart":[]}}`)},
 	{"extra-interrupts", argument{}, "pauses with two interrupts", func(c *call, _ value) {
-		pause(c, value{word: "approval"})
+		pause(c, value{Text: "approval"})
 		if c.reply.ask != "" {
 			c.edit(func(s script) script {
 				return s.endingWith(paused(interrupts["approval"].json, interrupts["input"].json))
@@ -61,14 +61,14 @@ var findingBehaviors = []behavior{
 	}},
 	{"ttfb-at-risk", duration("6s"), "waits this long before the headers, and again before the first frame",
 		func(c *call, v value) {
-			c.wire.beforeHeaders = v.duration
-			c.wire.beforeFrame = v.duration
-			c.lasts(v.duration / 2)
+			c.wire.beforeHeaders = v.Duration()
+			c.wire.beforeFrame = v.Duration()
+			c.lasts(v.Duration() / 2)
 		}},
 	{"buffered", duration("2s"), "a turn this long, sent whole at its end", buffer},
 	{"slow-heartbeat", duration("20s"), "silent for this long in mid-answer", stall},
 	{"oversize-frame", argument{}, "one frame over the size limit, which portal drops", func(c *call, _ value) {
-		lengthen(105)(c, value{word: "frame"})
+		lengthen(105)(c, value{Text: "frame"})
 	}},
 	{"stream-headers", argument{}, "leaves out Cache-Control and X-Accel-Buffering", func(c *call, _ value) {
 		c.header.Del("Cache-Control")

@@ -17,7 +17,7 @@ var validBehaviors = []behavior{
 	{"interrupt", oneOf("approval", "choice", "input", "review", "authorization"),
 		"pauses for the user, and goes on at resume", pause},
 	{"slow", duration("40s"), "thinks this long, with heartbeats", edits(func(s script, v value) script {
-		s[0].wait = v.duration
+		s[0].wait = v.Duration()
 		return s
 	})},
 	{"long", oneOf("frames", "frame", "bytes"), "an answer at 95% of a size limit", lengthen(95)},
@@ -44,7 +44,7 @@ var validBehaviors = []behavior{
 
 func pause(c *call, v value) {
 	if c.reply.resume == nil {
-		c.reply.ask = v.word
+		c.reply.ask = v.Text
 	}
 }
 
@@ -55,7 +55,7 @@ func lengthen(percent int) func(*call, value) {
 		const words = "xin chao "
 		size := len(words)
 		count := limitFrames * percent / 100
-		switch v.word {
+		switch v.Text {
 		case "frame":
 			size = limitFrameBytes * percent / 100
 			count = 1

@@ -27,11 +27,11 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"fptload/fakes/internal/pace"
-	"fptload/fakes/internal/share"
 	"fptload/fakes/model/internal/api"
 	"fptload/fakes/model/internal/fault"
 	"fptload/fakes/model/internal/quota"
 	"fptload/fakes/model/internal/reply"
+	"fptload/internal/base/spec"
 )
 
 const (
@@ -107,7 +107,7 @@ func New(cfg Config) (*Model, error) {
 	if len(cfg.Tools) > 0 {
 		usualShare = "100%"
 	}
-	toolShare, err := share.Parse(cmp.Or(cfg.ToolShare, usualShare))
+	toolShare, err := spec.ParseShare(cmp.Or(cfg.ToolShare, usualShare))
 	if err != nil {
 		return nil, fmt.Errorf("tool share %q: %w", cfg.ToolShare, err)
 	}

@@ -292,9 +292,9 @@ func TestUpstreamGetsTheKeyAndGivesTheUsage(t *testing.T) {
 func TestBadSettingsAreNamed(t *testing.T) {
 	for want, cfg := range map[string]model.Config{
 		`first token "2"`:          {FirstToken: "2"},
-		"the model's faults are":   {Faults: []string{"slwo"}},
-		`no setting "shar"`:        {Faults: []string{"hang,shar=1%"}},
-		"from 400 to 599":          {Faults: []string{"error=200"}},
+		`did you mean "slow"?`:     {Faults: []string{"slwo"}},
+		`did you mean "share"?`:    {Faults: []string{"hang,shar=1%"}},
+		"give 400 to 599":          {Faults: []string{"error=200"}},
 		"takes no value":           {Faults: []string{"empty=1"}},
 		"not a base URL":           {Upstream: "api.example.com"},
 		"may not hold a password":  {Upstream: "http://127.0.0.1:1/?key=x"},

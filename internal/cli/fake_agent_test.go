@@ -134,13 +134,13 @@ func TestFakeAgentReplaysARecording(t *testing.T) {
 
 func TestFakeAgentRefusesBadFlags(t *testing.T) {
 	for cause, args := range map[string][]string{
-		`the nearest is "stall"`: {"--behavior", "stal"},
-		"give 200ms":             {"--think", "200"},
-		"Name: value":            {"-H", "token"},
-		"--tls-cert":             {"--tls-cert", "none.pem", "--tls-key", "none.pem"},
-		"none.json":              {"--replay", "none.json"},
-		"--behavior cannot go":   {"--replay", "none.json", "--behavior", "crash"},
-		"state file":             {"--state", "no/such/folder/state.jsonl"},
+		`did you mean "stall"?`: {"--behavior", "stal"},
+		"give 200ms":            {"--think", "200"},
+		"Name: value":           {"-H", "token"},
+		"--tls-cert":            {"--tls-cert", "none.pem", "--tls-key", "none.pem"},
+		"none.json":             {"--replay", "none.json"},
+		"--behavior cannot go":  {"--replay", "none.json", "--behavior", "crash"},
+		"state file":            {"--state", "no/such/folder/state.jsonl"},
 	} {
 		wantUsageError(t, cause, append([]string{"fake", "agent"}, args...)...)
 	}

@@ -30,7 +30,7 @@ func TestTheFakeAgentAnswersWithTheFakeModelsWords(t *testing.T) {
 func TestFakeModelRefusesAWrongFault(t *testing.T) {
 	t.Parallel()
 	got := testkit.Run(t, "fake", "model", "--fault", "slow=soon")
-	if got.Status != 2 || !strings.Contains(got.Stderr, "delay: give a duration") {
+	if got.Status != 2 || !strings.Contains(got.Stderr, `delay: cannot read "soon"; write it like`) {
 		t.Errorf("%+v", got)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"fptload/internal/base/input"
+	"fptload/internal/base/spec"
 )
 
 // stopGrace is how long our fakes let turns finish after SIGTERM. Like Kubernetes, we kill at 30 s.
@@ -46,19 +47,19 @@ func HostFaults() []string { return slices.Sorted(maps.Keys(hostFaults)) }
 // ParseHostFault parses text such as "kill=redis". If the text does not start with
 // the name of a host fault, it returns the zero value and no error.
 func ParseHostFault(text string) (f HostFault, err error) {
-	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
-		return strings.ContainsRune("=:, \t\n", r)
-	})
-	if len(words) == 0 || hostFaults[words[0]].inject == nil {
+	name, fields := spec.Split(strings.ToLower(text))
+	if hostFaults[name].inject == nil {
 		return f, nil
 	}
-	f.Name = words[0]
-	for _, word := range words[1:] {
-		if !slices.Contains(Hosts(), word) {
-			return f, fmt.Errorf("%s: %w", f.Name, input.Unknown("host", word, Hosts()))
+	f.Name = name
+	// A host is a bare value, so a colon or an equals sign can only stand between two.
+	named := strings.FieldsFunc(strings.Join(fields, "="), func(r rune) bool { return r == '=' || r == ':' })
+	for _, host := range named {
+		if !slices.Contains(Hosts(), host) {
+			return f, fmt.Errorf("%s: %w", f.Name, input.Unknown("host", host, Hosts()))
 		}
 	}
-	f.Hosts = slices.DeleteFunc(Hosts(), func(host string) bool { return !slices.Contains(words[1:], host) })
+	f.Hosts = slices.DeleteFunc(Hosts(), func(host string) bool { return !slices.Contains(named, host) })
 	switch {
 	case len(f.Hosts) == 0:
 		return f, fmt.Errorf("name the hosts, as in %s=redis", f.Name)

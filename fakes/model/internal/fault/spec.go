@@ -2,14 +2,12 @@
 package fault
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"fptload/fakes/internal/share"
+	"fptload/internal/base/spec"
 )
 
 // A Kind is what a fault does. It is also the fault's name.
@@ -35,36 +33,48 @@ func (k Kind) OnAnswer() bool { return k.Interrupts() || k == Drip || k == Empty
 func (k Kind) Interrupts() bool { return k == Stall || k == Cut || k == Reset }
 
 type entry struct {
-	kind Kind
-	// defaults holds the fault's own settings. The first takes the value that follows the name.
-	defaults []string
+	kind     Kind
+	settings []spec.Setting
 	about    string
 }
 
-var catalogue = []entry{
-	{Slow, []string{"delay=12s"}, "the first token comes this late"},
-	{Stall, []string{"for=70s", "after=50%"}, "a pause in the middle of the answer"},
-	{Drip, []string{"for=6s"}, "the answer's tokens are spread over this time"},
-	{Hang, nil, "no answer, ever"},
-	{Error, []string{"status=503"}, "this status, with the provider's error body"},
-	{RateLimit, []string{"retry-after=2s"}, "429, with Retry-After"},
-	{Cut, []string{"after=50%"}, "the response ends early, and cleanly"},
-	{Reset, []string{"after=50%"}, "the connection is reset in the middle of the answer"},
-	{Empty, nil, "a successful answer with no text"},
+// Form implements spec.Kind.
+func (e entry) Form() spec.Form {
+	return spec.Form{Name: string(e.kind), About: e.about, Settings: e.settings}
 }
 
-// selectors are the settings that every fault has.
-var selectors = []string{"share=100%", "first=0", "per-turn=0"}
+func duration(name, preset string) spec.Setting {
+	return spec.Setting{Name: name, Default: preset, Unit: spec.Duration, Least: "1ns", Most: "24h"}
+}
+
+var (
+	status = spec.Setting{Name: "status", Default: "503", Unit: spec.Count, Least: "400", Most: "599"}
+	// place is a share of the answer or a count of tokens, so readPlace checks it.
+	place = spec.Setting{Name: "after", Default: "50%"}
+)
+
+var table = spec.Table[entry]{
+	Noun: "fault", Loose: true,
+	Kinds: []entry{
+		{Slow, []spec.Setting{duration("delay", "12s")}, "the first token comes this late"},
+		{Stall, []spec.Setting{duration("for", "70s"), place}, "a pause in the middle of the answer"},
+		{Drip, []spec.Setting{duration("for", "6s")}, "the answer's tokens are spread over this time"},
+		{Hang, nil, "no answer, ever"},
+		{Error, []spec.Setting{status}, "this status, with the provider's error body"},
+		{RateLimit, []spec.Setting{duration("retry-after", "2s")}, "429, with Retry-After"},
+		{Cut, []spec.Setting{place}, "the response ends early, and cleanly"},
+		{Reset, []spec.Setting{place}, "the connection is reset in the middle of the answer"},
+		{Empty, nil, "a successful answer with no text"},
+	},
+	Common: []spec.Setting{
+		{Name: "share", Default: "100%", Unit: spec.Share},
+		{Name: "first", Default: "0", Unit: spec.Count},
+		{Name: "per-turn", Default: "0", Unit: spec.Count},
+	},
+}
 
 // Help lists the faults, with their settings at their defaults.
-func Help() string {
-	var help strings.Builder
-	for _, e := range catalogue {
-		spec := strings.Join(append([]string{string(e.kind)}, e.defaults...), ",")
-		fmt.Fprintf(&help, "  %-27s %s\n", spec, e.about)
-	}
-	return help.String()
-}
+func Help() string { return spec.Help(table.Kinds) }
 
 // A Spec is a fault with its settings. The zero Spec is no fault.
 type Spec struct {
@@ -90,83 +100,32 @@ func (s Spec) After(tokens int) int {
 
 // Parse reads NAME[=VALUE][,SETTING=VALUE]….
 func Parse(text string) (Spec, error) {
-	spec, err := parse(strings.ToLower(strings.Join(strings.Fields(text), "")))
+	e, values, err := table.Parse(text)
 	if err != nil {
-		return Spec{}, fmt.Errorf("fault %.60q: %w", text, err)
+		return Spec{}, err
 	}
-	return spec, nil
+	s := Spec{
+		Kind:    e.kind,
+		Time:    cmp.Or(values.Get("delay"), values.Get("for"), values.Get("retry-after")).Duration(),
+		Status:  values.Get("status").Int(),
+		share:   values.Get("share").Share(),
+		first:   values.Get("first").Int(),
+		perTurn: values.Get("per-turn").Int(),
+	}
+	if s.Kind.Interrupts() {
+		if err := s.readPlace(values.Get("after").Text); err != nil {
+			return Spec{}, fmt.Errorf("%s: after: %w", s.Kind, err)
+		}
+	}
+	return s, nil
 }
 
-func parse(text string) (Spec, error) {
-	given := strings.Split(text, ",")
-	name, value, hasValue := strings.Cut(given[0], "=")
-	given = given[1:]
-	at := slices.IndexFunc(catalogue, func(e entry) bool { return string(e.kind) == name })
-	if at < 0 {
-		var names []string
-		for _, e := range catalogue {
-			names = append(names, string(e.kind))
-		}
-		return Spec{}, errors.New("unknown; the model's faults are " + strings.Join(names, ", "))
+func (s *Spec) readPlace(text string) (err error) {
+	if strings.HasSuffix(text, "%") {
+		s.afterShare, err = spec.ParseShare(text)
+		return err
 	}
-	found := catalogue[at]
-	defaults := slices.Concat(found.defaults, selectors)
-	var known []string
-	for _, setting := range defaults {
-		key, _, _ := strings.Cut(setting, "=")
-		known = append(known, key)
-	}
-	if hasValue {
-		if found.defaults == nil {
-			return Spec{}, fmt.Errorf("%s takes no value", name)
-		}
-		given = slices.Insert(given, 0, known[0]+"="+value)
-	}
-
-	spec := Spec{Kind: found.kind}
-	for _, setting := range slices.Concat(defaults, given) {
-		key, value, _ := strings.Cut(setting, "=")
-		if !slices.Contains(known, key) {
-			return Spec{}, fmt.Errorf("no setting %.30q; there are %s", key, strings.Join(known, ", "))
-		}
-		if err := spec.set(key, value); err != nil {
-			return Spec{}, fmt.Errorf("%s: %w", key, err)
-		}
-	}
-	return spec, nil
-}
-
-func (s *Spec) set(key, value string) (err error) {
-	const most = 1_000_000_000
-	switch key {
-	case "delay", "for", "retry-after":
-		s.Time, err = time.ParseDuration(value)
-		if err != nil || s.Time <= 0 || s.Time > 24*time.Hour {
-			return errors.New("give a duration above zero and up to 24h, such as 12s")
-		}
-	case "status":
-		s.Status, err = parseNumber(value, 400, 599)
-	case "after":
-		s.afterShare = 0
-		if strings.HasSuffix(value, "%") {
-			s.afterShare, err = share.Parse(value)
-		} else {
-			s.afterTokens, err = parseNumber(value, 0, most)
-		}
-	case "share":
-		s.share, err = share.Parse(value)
-	case "first":
-		s.first, err = parseNumber(value, 0, most)
-	case "per-turn":
-		s.perTurn, err = parseNumber(value, 0, most)
-	}
+	tokens, err := spec.Setting{Unit: spec.Count}.Read(text)
+	s.afterTokens = tokens.Int()
 	return err
-}
-
-func parseNumber(text string, least, most int) (int, error) {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < least || n > most {
-		return 0, fmt.Errorf("give a whole number from %d to %d", least, most)
-	}
-	return n, nil
 }

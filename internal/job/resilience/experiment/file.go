@@ -12,6 +12,7 @@ import (
 
 	"fptload/chaos/fault"
 	"fptload/internal/base/input"
+	"fptload/internal/base/spec"
 	"fptload/internal/target/stack"
 	"fptload/internal/wire/contract"
 )
@@ -220,16 +221,16 @@ func (f fileFault) read(r *reader, onConsole bool) Fault {
 
 // parseSpec parses a proxy fault. For a misspelt name it also suggests host faults.
 func parseSpec(text string) (fault.Spec, error) {
-	spec, err := fault.Parse(text)
+	parsed, err := fault.Parse(text)
 	if err == nil {
-		return spec, nil
+		return parsed, nil
 	}
-	name, _, _ := strings.Cut(text, "=")
+	name, _ := spec.Split(text)
 	names := append(fault.Names(), stack.HostFaults()...)
 	if slices.Contains(stack.HostFaults(), input.Nearest(name, names)) {
 		err = input.Unknown("fault", name, names)
 	}
-	return spec, err
+	return parsed, err
 }
 
 func (f *file) breaker(r *reader, e *Experiment) Breaker {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"fptload/chaos/fault"
+	"fptload/internal/base/spec"
 	"fptload/internal/job"
 	"fptload/internal/record"
 	"fptload/internal/wire/contract"
@@ -82,30 +82,30 @@ func (f ModelFault) String() string {
 // timeSettings name the setting that holds the time of each fault that has one.
 var timeSettings = map[string]string{Slow: "delay", Stall: "for", Drip: "for", RateLimit: "retry-after"}
 
-var modelFaultForm = regexp.MustCompile(`^([a-z-]+)(=[^,]*)?(,.*)?$`)
-
+// parseModelFault reads only the name and the time. The model checks the rest.
 func parseModelFault(text string) (f ModelFault, err error) {
-	parts := modelFaultForm.FindStringSubmatch(strings.ToLower(strings.ReplaceAll(text, " ", "")))
-	if parts == nil {
+	name, fields := spec.Split(spec.Squeeze(text))
+	if name == "" {
 		return f, fmt.Errorf("%.40q is no fault of the model, such as error=503 or stall=40s,after=50%%", text)
 	}
-	f.Name = parts[1]
-	f.Rest = parts[2] + parts[3]
-	setting, timed := timeSettings[f.Name]
-	if !timed {
-		return f, nil
-	}
-	// The time follows the name, as in slow=60s, or has a name of its own, as in slow,delay=60s.
-	f.Rest = ""
-	for i, part := range strings.Split(parts[2]+parts[3], ",") {
-		name, value, hasValue := strings.Cut(part, "=")
+	f.Name = name
+	timeSetting, timed := timeSettings[name]
+	for i, field := range fields {
+		// The time follows the name, as in slow=60s, or has a name of its own, as in slow,delay=60s.
+		setting, value, named := strings.Cut(field, "=")
+		followsName := i == 0 && !named
 		switch {
-		case hasValue && (i == 0 || name == setting):
-			if f.Time, err = fault.ParseDuration(value); err != nil {
-				return f, err
-			}
-		case i > 0:
-			f.Rest += "," + part
+		case timed && followsName:
+			f.Time, err = spec.ParseDuration(field)
+		case timed && setting == timeSetting:
+			f.Time, err = spec.ParseDuration(value)
+		case followsName:
+			f.Rest += "=" + field
+		default:
+			f.Rest += "," + field
+		}
+		if err != nil {
+			return f, err
 		}
 	}
 	return f, nil

@@ -8,7 +8,7 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
-	"fptload/chaos/fault"
+	"fptload/internal/base/spec"
 )
 
 // value is one value of the file as it was written, with its line for messages.
@@ -83,7 +83,7 @@ const longest = time.Hour
 
 func (r *reader) duration(key string, v value, fallback, least time.Duration) time.Duration {
 	return read(r, key, v, fallback, func(text string) (time.Duration, error) {
-		d, err := fault.ParseDuration(strings.ReplaceAll(text, " ", ""))
+		d, err := spec.ParseDuration(strings.ReplaceAll(text, " ", ""))
 		if err == nil && (d < least || d > longest) {
 			err = fmt.Errorf("%s is out of range; give %v to 1h", text, least)
 		}
