@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 
 	"fptload/internal/testkit"
 )
@@ -41,7 +41,7 @@ func TestComposeMountsFilesThatExist(t *testing.T) {
 	for _, service := range compose.Services {
 		for _, volume := range service.Volumes {
 			path, _, _ := strings.Cut(volume, ":")
-			if err := yaml.Unmarshal([]byte(read(t, path)), new(yaml.MapSlice)); err != nil {
+			if err := yaml.Unmarshal([]byte(read(t, path)), new(map[string]yaml.Node)); err != nil {
 				t.Error(path, err)
 			}
 		}

@@ -1,96 +1,135 @@
 package input
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
+	"io"
 	"regexp"
 	"slices"
-	"strconv"
+	"sort"
 	"strings"
-	"time"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 )
 
-// MaxYAMLBytes is the size limit of a YAML file.
-const MaxYAMLBytes = 256 << 10
+// This file reads a YAML text into nodes, which keep their lines.
 
-var formatLine = regexp.MustCompile(`(?m)^format:[ \t]*["']?(\d+)`)
+const (
+	// MaxYAMLBytes is the size limit of a YAML file.
+	MaxYAMLBytes = 256 << 10
+	maxYAMLDepth = 32
+	// maxYAMLKeys is the most keys of one mapping. The library compares each with every other.
+	maxYAMLKeys = 100
 
-// YAML decodes one document, whose "format" may be up to newest, into out. An unknown
-// key is refused with the nearest known one, and an error starts with "name:line:".
-func YAML[T any](name, text string, newest int, out *T) error {
-	text = LF(text) + "\n" // without one, the lexer drops a tag that ends the file
-	// The format is looked at first, since a newer file may have keys that we do not know.
-	if at := formatLine.FindStringSubmatchIndex(text); at != nil {
-		if format, _ := strconv.Atoi(text[at[2]:at[3]]); format > newest {
-			return fmt.Errorf("%s:%d: the file has format %d, and this fptload reads up to %d; upgrade fptload",
-				name, lineAt(text, int64(at[0])), format, newest)
-		}
-	}
-	keys := yamlKeys{}
-	keys.add(reflect.TypeFor[T]())
-	if line, cause := screenYAML(text, keys); cause != "" {
-		return fmt.Errorf("%s:%d: %s", name, line, cause)
-	}
-	err := yaml.UnmarshalWithOptions([]byte(text), out, yaml.Strict())
-	if err == nil {
-		return nil
-	}
-	located, ok := errors.AsType[yaml.Error](err)
-	if !ok || located.GetToken() == nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return fmt.Errorf("%s:%d: %s", name, located.GetToken().Position.Line, yamlCause(located, keys))
+	noAliases = "YAML aliases, anchors and tags (*a, &a, !a) are not supported; " +
+		"write the value out, and quote text that starts so"
+
+	// The library ends a value at a question mark inside brackets, as in {input: Where is it?}.
+	// So it is shown this stand-in, which Unicode reserves for a program's own use.
+	questionMark = "\ufdd0"
+)
+
+var (
+	// Text from a web page or a chat has these where it shows spaces.
+	pastedSpace = regexp.MustCompile(`(?m)^[ -]*(\w+:)?\x{a0}`)
+	// The library refuses a line that looks empty, if it has a tab.
+	blankLine     = regexp.MustCompile(`(?m)^[ \t]+$`)
+	libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+)
+
+// plainerCauses replace the library's messages that do not say what to change.
+var plainerCauses = map[string]string{
+	"found character that cannot start any token": "a tab, @, ` or % cannot start a key or a value; " +
+		"indent with spaces, and quote text that starts so",
+	"did not find expected alphabetic or numeric character": noAliases,
+	"did not find expected key":                             "this line does not fit the ones above; check its indentation and quotes",
+	"found unexpected end of stream":                        "a quote is not closed",
 }
 
-// yamlCause rewords the library's messages that speak of Go.
-func yamlCause(err yaml.Error, keys yamlKeys) string {
-	found := err.GetToken().Value
-	if _, unknown := errors.AsType[*yaml.UnknownFieldError](err); unknown {
-		if keys[found] != nil {
-			return fmt.Sprintf("the key %q does not belong here; check its indentation", found)
-		}
-		return Unknown("key", found, slices.Sorted(maps.Keys(keys))).Error()
+// YAMLNode gives the top node of the one document in a text. That of an empty text is null.
+// No node is an alias, and no key is there twice. An error starts with "name:line:".
+func YAMLNode(name, text string) (*yaml.Node, error) {
+	text = blankLine.ReplaceAllString(LF(text), "")
+	text = strings.ReplaceAll(text, "?", questionMark)
+	if at := pastedSpace.FindStringIndex(text); at != nil {
+		const cause = "this line has a no-break space, as pasted text often does; type a plain space"
+		return nil, fmt.Errorf("%s:%d: %s", name, lineAt(text, int64(at[0])), cause)
 	}
-	mismatch, ok := errors.AsType[*yaml.TypeError](err)
-	if !ok {
-		return err.GetMessage()
+	top, cause := parseYAML(text)
+	if cause != "" {
+		return nil, fmt.Errorf("%s:%d: %s", name, firstLineWith(cause, text), cmp.Or(plainerCauses[cause], cause))
 	}
-	want := "a number"
-	switch mismatch.DstType.Kind() {
-	case reflect.String:
-		want = "text"
-	case reflect.Bool:
-		want = "true or false"
-	case reflect.Slice:
-		want = "a list"
-	case reflect.Struct, reflect.Map:
-		want = "keys and values"
+	restoreQuestionMarks(top)
+	if bad, cause := screenYAML(top, 1); bad != nil {
+		return nil, fmt.Errorf("%s:%d: %s", name, bad.Line, cause)
 	}
-	if mismatch.DstType == reflect.TypeFor[time.Duration]() {
-		want = "a duration with its unit, such as 2s"
-	}
-	return fmt.Sprintf("expected %s, found %.40q", want, found)
+	return top, nil
 }
 
-// yamlKeys maps each known key, at any depth, to the type of its value, or of its items if it is a list.
-type yamlKeys map[string]reflect.Type
-
-func (keys yamlKeys) add(t reflect.Type) {
-	if t.Kind() != reflect.Struct {
-		return
+// parseYAML passes over empty documents, such as the one that a "---" at the end starts.
+func parseYAML(text string) (top *yaml.Node, cause string) {
+	top = new(yaml.Node)
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF):
+			return top, ""
+		case err == nil && isNull(document.Content[0]):
+		case err != nil && strings.Contains(err.Error(), "unknown anchor"):
+			return nil, noAliases
+		case !top.IsZero():
+			return nil, "a second YAML document starts here; keep one to a file"
+		case err != nil:
+			return nil, libraryPrefix.ReplaceAllString(err.Error(), "")
+		default:
+			top = document.Content[0]
+		}
 	}
-	for field := range t.Fields() {
-		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" {
-			item := field.Type
-			for item.Kind() == reflect.Pointer || item.Kind() == reflect.Slice {
-				item = item.Elem()
+}
+
+func restoreQuestionMarks(n *yaml.Node) {
+	n.Value = strings.ReplaceAll(n.Value, questionMark, "?")
+	for _, child := range n.Content {
+		restoreQuestionMarks(child)
+	}
+}
+
+func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
+
+// firstLineWith finds the shortest start of a text that fails for this cause. The library names no
+// line for some causes, and for a wrong indentation it names the one above the whole block.
+func firstLineWith(cause, text string) int {
+	lines := slices.Collect(strings.Lines(text))
+	return sort.Search(len(lines), func(n int) bool {
+		_, found := parseYAML(strings.Join(lines[:n], ""))
+		return found == cause
+	})
+}
+
+// screenYAML gives the first node that none of our files may have, or nil.
+func screenYAML(n *yaml.Node, depth int) (bad *yaml.Node, cause string) {
+	switch {
+	case n.Anchor != "" || n.Style&yaml.TaggedStyle != 0: // every alias comes after its anchor
+		return n, noAliases
+	case n.Kind != yaml.ScalarNode && depth > maxYAMLDepth:
+		return n, fmt.Sprintf("nested deeper than the limit of %d levels", maxYAMLDepth)
+	case n.Kind == yaml.MappingNode && len(n.Content) > 2*maxYAMLKeys:
+		return n.Content[2*maxYAMLKeys], fmt.Sprintf("over the limit of %d keys side by side", maxYAMLKeys)
+	}
+	lineOfKey := map[string]int{}
+	for i, child := range n.Content {
+		if n.Kind == yaml.MappingNode && i%2 == 0 {
+			if line, twice := lineOfKey[child.Value]; twice {
+				return child, fmt.Sprintf("the key %.40q is already on line %d", child.Value, line)
 			}
-			keys[key] = item
-			keys.add(item)
+			lineOfKey[child.Value] = child.Line
+		}
+		if bad, cause := screenYAML(child, depth+1); bad != nil {
+			return bad, cause
 		}
 	}
+	return nil, ""
 }

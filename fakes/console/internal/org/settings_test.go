@@ -53,7 +53,7 @@ func TestABadFileIsNamed(t *testing.T) {
 		"users: [{admin: true}]":                "user number 1",
 		"users: [{id: lan}]":                    "63-bit number",
 		"budgets: [{name: b, tokens: -1}]":      "negative",
-		"titling: {model: m, delay: soon}":      `duration "soon"`,
+		"titling: {model: m, delay: soon}":      `a duration with its unit, such as 2s, found "soon"`,
 	} {
 		if _, err := Parse("s.yaml", text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: want %q, got %v", text, want, err)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goccy/go-yaml/ast"
+	"go.yaml.in/yaml/v3"
 
 	"fptload/internal/base/spec"
 )
@@ -19,16 +19,8 @@ type value struct {
 }
 
 // UnmarshalYAML keeps the raw text, so that errors come from our parsers and not from the YAML library.
-func (v *value) UnmarshalYAML(node ast.Node) error {
-	v.line = node.GetToken().Position.Line
-	switch node := node.(type) {
-	case *ast.LiteralNode:
-		v.text = strings.TrimSpace(node.Value.Value)
-	case ast.ScalarNode:
-		v.text = strings.TrimSpace(node.GetToken().Value)
-	default:
-		v.nested = true
-	}
+func (v *value) UnmarshalYAML(node *yaml.Node) error {
+	*v = value{text: strings.TrimSpace(node.Value), line: node.Line, nested: node.Kind != yaml.ScalarNode}
 	return nil
 }
 
