@@ -9,8 +9,8 @@ import (
 // This file decides whether the quick probes are enough. They all have one input, and there are
 // only four, so they prove no cause that a rare late turn or one slow prompt could imitate.
 
-// afterProbes gives the finding, and reports whether it is that of the quick probes.
-func (s *search) afterProbes(ctx context.Context, quick Diagnosis, threadID string) (_ finding, everyTurn bool) {
+// afterProbes gives the conclusion, and reports whether it is that of the quick probes.
+func (s *search) afterProbes(ctx context.Context, quick Diagnosis, threadID string) (_ conclusion, everyTurn bool) {
 	probes := inPhase(s.turns, probing)
 	allLate := !slices.ContainsFunc(probes, func(t *turn) bool { return !t.late })
 	failed := slices.ContainsFunc(s.turns, func(t *turn) bool { return t.failure != "" })
@@ -33,58 +33,67 @@ func (s *search) afterProbes(ctx context.Context, quick Diagnosis, threadID stri
 	return s.ofProbes(quick), true
 }
 
-func (s *search) ofProbes(quick Diagnosis) finding {
-	f := finding{cause: quick.Cause, evidence: quick.Evidence, shown: filter(s.turns, isLate)}
+func (s *search) ofProbes(quick Diagnosis) conclusion {
+	c := conclusion{cause: quick.Cause, evidence: quick.Evidence, shown: filter(s.turns, isLate)}
 	if others := inPhase(s.turns, comparing); len(others) > 0 {
-		f.say("With other prompts, the first frame took from %v to %v.",
+		c.say("With other prompts, the first frame took from %v to %v.",
 			span(waitAt(others, 0)), span(waitAt(others, 1)))
 	}
-	if f.cause == Inconclusive && len(f.shown) == 0 {
-		return f
+	if c.cause == Inconclusive && len(c.shown) == 0 {
+		return c
 	}
-	f.repro = &repro{steps: []step{{input: s.input}}, repeats: 2, limit: s.limit, bound: s.limit}
+	c.repro = &repro{messages: []message{{input: s.input}}, repeats: 2, limit: s.limit, bound: s.limit}
 	held := filter(s.turns, func(t *turn) bool { return t.shape == shortBuffered })
-	if len(f.shown) == 0 && len(held) > 0 { // the answers were too short to time out
-		f.shown = held
-		f.repro.bound = waitAt(held, 0) / 2
+	if len(c.shown) == 0 && len(held) > 0 { // the answers were too short to time out
+		c.shown = held
+		c.repro.bound = waitAt(held, 0) / 2
 	}
-	return f
+	return c
 }
 
-// instant is a wait too short for any model, so that no buffer can have collected a whole answer in it.
-const instant = 100 * time.Millisecond
+const (
+	// instant is a wait too short for any model, so that no buffer can have collected a whole answer in it.
+	instant = 100 * time.Millisecond
+	// Another prompt is free of the cause under this share of the limit. Nearer to it, the same cause may
+	// only have had less work to wait for.
+	quickPrompt = 0.25
+	// New threads are free of it under this share. They have the same prompt, and so the same work.
+	quickThread = 0.5
+	// newThreads make four late probes significant: 4 of 4 against 0 of 6 is 1 in 210.
+	newThreads = 6
+)
 
 // othersAreQuick sends other prompts, and reports whether one is free of the cause that the probes show.
 func (s *search) othersAreQuick(ctx context.Context, cause Cause) bool {
 	inputs := []string{greeting, s.traffic[0][0], s.traffic[len(s.traffic)/2][0]}
-	var steps []step
+	var messages []message
 	for _, input := range inputs {
-		steps = append(steps, step{input: input})
+		messages = append(messages, message{input: input})
 	}
 	s.announce(string(comparing))
-	others := s.play(ctx, comparing, s.spread(steps, 1)...)
+	others := s.play(ctx, comparing, s.spread(messages, 1)...)
 	s.compareWithPeers()
 	return slices.ContainsFunc(others, func(t *turn) bool {
 		// A buffer lets a short answer through in time, but never a first frame well ahead of the rest.
 		mayBeHeld := cause == BufferedResponse && t.wait > instant && t.took < 2*t.wait
-		return t.answered && t.wait < s.limit/4 && !mayBeHeld
+		return t.answered && t.wait < s.ofLimit(quickPrompt) && !mayBeHeld
 	})
 }
 
 // compareThreads sends the input of the probes, which were late in the user's thread, into new threads.
-func (s *search) compareThreads(ctx context.Context, threadID string) (finding, bool) {
+func (s *search) compareThreads(ctx context.Context, threadID string) (conclusion, bool) {
 	probes := inPhase(s.turns, probing)
 	s.announce("new threads")
-	fresh := s.play(ctx, comparing, s.spread(slices.Repeat([]step{{input: s.input}}, 6), 1)...)
+	fresh := s.play(ctx, comparing, s.spread(slices.Repeat([]message{{input: s.input}}, newThreads), 1)...)
 	s.compareWithPeers()
 	with, without := count(probes), count(fresh)
-	if without.slow > 0 || waitAt(fresh, 1) >= s.limit/2 || chance(with, without) > significant {
-		return finding{}, false
+	if without.slow > 0 || waitAt(fresh, 1) >= s.ofLimit(quickThread) || chance(with, without) > significant {
+		return conclusion{}, false
 	}
-	f := finding{cause: LongThread, shown: probes, repro: s.newRepro(probes, with)}
-	f.say("In the thread of --thread-id, %v turns were late. With the same prompt in new threads, %v were.",
+	c := conclusion{cause: LongThread, shown: probes, repro: s.newRepro(probes, with)}
+	c.say("In the thread of --thread-id, %v turns were late. With the same prompt in new threads, %v were.",
 		with, without)
-	f.repro.steps = []step{{input: s.input}}
-	f.repro.threadID = threadID
-	return f, true
+	c.repro.messages = []message{{input: s.input}}
+	c.repro.threadID = threadID
+	return c, true
 }

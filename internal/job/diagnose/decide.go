@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"fptload/internal/base/plain"
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 	"fptload/internal/wire/recording"
 )
@@ -16,9 +17,15 @@ type probes struct{ sequential, concurrent []Probe }
 // A rule returns a cause if the probes show it. The first rule that does decides.
 type rule func(probes) (cause Cause, evidence string)
 
-var rules = []rule{
-	probes.noConnection, probes.noBlankLines, probes.otherFailure, probes.onlyUnderLoad, probes.allOnTime,
-	probes.onlyAtFirst, probes.onlyWithGzip, probes.onlyOnNewConnections, probes.always,
+// rules look for other failures first. Then they ask whether one factor sets the late probes apart.
+func rules() []rule {
+	all := []rule{probes.noConnection, probes.noBlankLines, probes.otherFailure}
+	for _, f := range factors {
+		if f.probed != nil {
+			all = append(all, f.probed)
+		}
+	}
+	return append(all, probes.allOnTime, probes.always)
 }
 
 // decide reads the quick probes. afterProbes says when that is final, and when it only starts a search.
@@ -33,7 +40,7 @@ func decide(sequential, concurrent []Probe) Diagnosis {
 			}
 		}
 	}
-	for _, rule := range rules {
+	for _, rule := range rules() {
 		if cause, evidence := rule(p); cause != "" {
 			lines := slices.Concat([]string{evidence}, emptyEventNote(p.sequential), p.notes(cause))
 			return Diagnosis{Cause: cause, Evidence: lines}
@@ -45,6 +52,9 @@ func decide(sequential, concurrent []Probe) Diagnosis {
 }
 
 func (p probes) late() []Probe { return withShape(p.sequential, lateShapes...) }
+
+// someLate reports whether some of the probes that went one at a time were late, and some were not.
+func (p probes) someLate() bool { return len(p.late()) > 0 && len(p.late()) < len(p.sequential) }
 
 func (p probes) gzipProbes() []Probe {
 	return []Probe{p.sequential[first], p.sequential[again], p.sequential[newConnection]}
@@ -86,21 +96,6 @@ func (p Probe) otherFailureEvidence() string {
 		"Fix that first; `fptload send` shows it frame by frame.", p.Name, p.failure())
 }
 
-func (p probes) onlyUnderLoad() (Cause, string) {
-	if len(p.late()) > 0 {
-		return "", ""
-	}
-	if waited := withShape(p.concurrent, silent, burst, paced, connectTimeout); len(waited) > 0 {
-		return Queueing, fmt.Sprintf("One at a time, the first frame took %v at most. "+
-			"With %d turns at once, %d of them were late.",
-			slowest(p.sequential), len(p.concurrent), len(waited))
-	}
-	if failed := withShape(p.concurrent, broken, rejected, refused, unterminated); len(failed) > 0 {
-		return Inconclusive, failed[0].otherFailureEvidence()
-	}
-	return "", ""
-}
-
 func (p probes) allOnTime() (Cause, string) {
 	if len(p.late()) > 0 {
 		return "", ""
@@ -108,44 +103,6 @@ func (p probes) allOnTime() (Cause, string) {
 	every := slices.Concat(p.sequential, p.concurrent)
 	return Healthy, fmt.Sprintf("All %d turns were good, and the first frame took %v at most, of the %v allowed.",
 		len(every), slowest(every), every[0].Limits.TTFB)
-}
-
-// onlyAtFirst finds a cold start. The start may take so long that several turns end with no frame.
-func (p probes) onlyAtFirst() (Cause, string) {
-	n := len(p.late())
-	if n == len(p.sequential) || !allHaveShape(p.sequential[n:], onTime) || !allHaveShape(p.sequential[:n-1], silent) {
-		return "", ""
-	}
-	return ColdStart, fmt.Sprintf("The first turn was late (%s). "+
-		"Once the agent had answered, the first frame took %v at most, on a new connection too.",
-		p.sequential[first].Summary(), slowest(p.sequential[n:]))
-}
-
-func (p probes) onlyWithGzip() (Cause, string) {
-	bare := p.sequential[withoutGzip]
-	if bare.shape != onTime || !allHaveShape(p.gzipProbes(), lateShapes...) {
-		return "", ""
-	}
-	if last := p.sequential[newConnection]; len(last.Writes) > 0 && !last.compressed() {
-		return "", "" // nothing was compressed, so the one good turn was chance
-	}
-	return Compression, fmt.Sprintf("With Accept-Encoding: gzip, every turn was held back (%s). "+
-		"Without it, the first frame took %v.",
-		p.sequential[again].Summary(), bare.Verdict.Timings.TTFB)
-}
-
-// onlyOnNewConnections finds a proxy that accepts a connection at once, and is then slow to connect to the agent.
-func (p probes) onlyOnNewConnections() (Cause, string) {
-	contrary := func(probe Probe) bool {
-		isNew := probe.Verdict.Timings.Connect > 0
-		isLate := probe.shape != onTime
-		return isNew != isLate
-	}
-	if len(p.late()) == len(p.sequential) || slices.ContainsFunc(p.sequential, contrary) {
-		return "", ""
-	}
-	return SlowConnect, fmt.Sprintf("Every turn on a new connection was late (%s), "+
-		"and none on a connection that was used again.", p.sequential[newConnection].Summary())
 }
 
 func (p probes) always() (Cause, string) {
@@ -230,8 +187,8 @@ func FromRecording(rec *recording.Recording) Diagnosis {
 	p := newProbe("recording", rec)
 	d := Diagnosis{Cause: causeOfShape[p.shape], Probes: []Probe{p}, everyTurn: true}
 	add := func(line string) { d.Evidence = append(d.Evidence, line) }
-	t := &turn{phase: recorded, shownInput: rec.Request.Input}
-	t.observe(p, nil)
+	t := &turn{phase: recorded, maskedInput: rec.Request.Input}
+	t.observe(&record.Turn{Verdict: &rec.Verdict}, p)
 	t.slow = t.late
 	d.turns = []*turn{t}
 	d.shown = filter(d.turns, isLate)

@@ -3,6 +3,7 @@
 // Quick probes, which differ in one thing each, find what every turn suffers from (probe.go, decide.go).
 // For a cause that hits only some turns, a search plays the usual traffic (survey.go), guesses what the
 // late turns share (guess.go), and tests each guess on new turns (trial.go).
+// What a late turn may depend on is the table in factor.go, whose rows are the files factor_*.go.
 // docs/guides/ttfb-timeout.md is its runbook.
 package diagnose
 
@@ -89,12 +90,12 @@ func Run(ctx context.Context, e *engine.Engine, opts Options) Diagnosis {
 
 	found, everyTurn := s.afterProbes(ctx, d, opts.ThreadID)
 	if ctx.Err() != nil {
-		found = finding{cause: Inconclusive, shown: filter(s.turns, isLate)}
+		found = conclusion{cause: Inconclusive, shown: filter(s.turns, isLate)}
 		found.say("The diagnosis was interrupted after %d turns, of which %d were late.",
 			len(s.turns), len(found.shown))
 	}
 	if e.Config().Proof.Stopped() && found.cause == Healthy {
-		found = finding{cause: Inconclusive}
+		found = conclusion{cause: Inconclusive}
 		found.say("No more turns could be sent after %d.", len(s.turns))
 	}
 	d.Cause = found.cause

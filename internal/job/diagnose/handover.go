@@ -49,7 +49,7 @@ func (d Diagnosis) rows() (rows []result.DiagnosedTurn) {
 	}
 	for _, t := range filter(d.turns, func(t *turn) bool { return drawn[t] }) {
 		rows = append(rows, result.DiagnosedTurn{
-			RunID: t.runID, About: d.about(t), StartedAt: t.start.UTC(),
+			RunID: t.ended.RunID, About: d.about(t), StartedAt: t.start().UTC(),
 			Wait: span(t.wait), Took: span(t.took), Answered: t.answered, Late: t.slow,
 		})
 	}
@@ -86,7 +86,7 @@ func (d Diagnosis) ticket(target string) []string {
 		lines = append(lines, "Who fixes it: "+r.fixer)
 	}
 	// Turns of the earlier run come first, since they are the incident itself.
-	timedOut := func(t *turn) bool { return t.late && t.code != "" }
+	timedOut := func(t *turn) bool { return t.late && t.ended.Code != "" }
 	turns := filter(inPhase(d.turns, recorded), timedOut)
 	turns = turns[:min(len(turns), ticketTurns-1)]
 	for _, t := range slices.Concat(filter(d.shown, timedOut), d.shown) {
@@ -96,9 +96,9 @@ func (d Diagnosis) ticket(target string) []string {
 	}
 	lines = append(lines, english.Plural(len(turns), "late turn", "")+":")
 	for _, t := range turns {
-		code := cmp.Or(string(t.code), fmt.Sprintf("none (first frame after %v)", span(t.wait)))
+		code := cmp.Or(string(t.ended.Code), fmt.Sprintf("none (first frame after %v)", span(t.wait)))
 		lines = append(lines, fmt.Sprintf("  runId %s  threadId %s  time %s  code %s",
-			t.runID, t.threadID, t.start.UTC().Format("2006-01-02T15:04:05.000Z"), code))
+			t.ended.RunID, t.threadID, t.start().UTC().Format("2006-01-02T15:04:05.000Z"), code))
 	}
 	return lines
 }

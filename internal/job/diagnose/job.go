@@ -78,7 +78,7 @@ func (j *Job) Describe() job.Description {
 	d.Plan = fmt.Sprintf("%d quick probes%s; up to %d turns of the usual traffic, about %d at a time; "+
 		"then a test of what any late turns share",
 		opts.fewestTurns(), wordsIf(opts.Earlier != nil, "; a replay of any late turns"),
-		surveyShare(j.turns-opts.fewestTurns()), lanes)
+		surveyShare(j.turns-opts.fewestTurns()), usualOpen)
 	if opts.Earlier != nil {
 		late := opts.Earlier.late(j.target.Client.Config().Limits.TTFB)
 		d.Plan = fmt.Sprintf("from an earlier run in which %v turns were late: %s", late, d.Plan)
@@ -97,7 +97,7 @@ func (j *Job) Describe() job.Description {
 // expectedTime is that of a diagnosis that finds no late turn.
 func (j *Job) expectedTime() time.Duration {
 	surveyed := surveyShare(j.turns - j.options.fewestTurns())
-	return time.Duration(len(variations)+surveyed/lanes)*job.AssumedTurn + j.options.Idle
+	return time.Duration(len(variations)+surveyed/usualOpen)*job.AssumedTurn + j.options.Idle
 }
 
 // followed gives the options, with callbacks that keep Progress up to date.
@@ -146,7 +146,7 @@ func (j *Job) Run(ctx context.Context) (run *result.Run, _ error) {
 	}
 	run.Settings.Plan = described.Plan
 	run.Warnings = append(run.Warnings, described.Warnings...)
-	j.Diagnosis.Conclude(run, j.ReproCommand())
+	j.Diagnosis.addTo(run, j.ReproCommand())
 	if j.target != nil {
 		j.target.Describe(run)
 	}

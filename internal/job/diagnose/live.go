@@ -3,9 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"context"
-	"net/http"
-	"regexp"
-	"strings"
 	"sync"
 
 	"fptload/internal/record"
@@ -30,9 +27,9 @@ type liveAgent struct {
 	kept []Probe
 }
 
-// probe uses a new runId each time, because an agent answers a repeated one from its store (Q5).
+// play uses a new runId each time, because an agent answers a repeated one from its store (Q5).
 // It listens on past a timeout, since the headers and the pace of a late reply are evidence.
-func (a *liveAgent) probe(ctx context.Context, name string, t *turn, options client.Options) (_ Probe, sent bool) {
+func (a *liveAgent) play(ctx context.Context, name string, t *turn, options client.Options) (_ Probe, sent bool) {
 	request := a.engine.Config().Client.NewRequest(cmp.Or(t.threadID, client.NewThreadID()), t.input)
 	if request.UserID == client.DefaultUserID && t.phase != probing {
 		request.UserID = request.ThreadID // an agent may well queue the turns of one user
@@ -46,19 +43,20 @@ func (a *liveAgent) probe(ctx context.Context, name string, t *turn, options cli
 	ended, played, err := a.engine.PlayTaped(ctx, next, a.tapes)
 	if err != nil {
 		unsent := contract.Verdict{Outcome: contract.Cancelled}
+		t.ended = &record.Turn{Verdict: &unsent}
 		return newProbe(name, &recording.Recording{Request: request, Verdict: unsent}), false
 	}
 	p := newProbe(name, a.engine.Keep(ctx, played, a.opts.ListenOn))
-	t.observe(p, ended.Model)
-	t.shownInput = a.engine.Config().Client.Redact(t.input)
-	t.source = cmp.Or(a.opts.Prompts.Place(t.input), a.opts.Earlier.place(t.input))
+	t.observe(ended, p)
+	t.maskedInput = a.engine.Config().Client.Redact(t.input)
+	t.source = cmp.Or(ended.Source, a.opts.Earlier.source(t.input))
 	a.opts.onTurn(t.late)
 	return p, true
 }
 
 // send implements sender.
 func (a *liveAgent) send(ctx context.Context, t *turn) bool {
-	p, sent := a.probe(ctx, string(t.phase), t, client.Options{Address: t.address, NewConnection: t.newConnection})
+	p, sent := a.play(ctx, string(t.phase), t, client.Options{Address: t.address, NewConnection: t.newConnection})
 	if t.address.IsValid() && p.shape == refused {
 		t.failure = "" // the Console would go on to the next address; the coverage shows that this one was not tried
 	}
@@ -70,17 +68,13 @@ func (a *liveAgent) send(ctx context.Context, t *turn) bool {
 	return sent
 }
 
-// observe fills in what a probe showed. linked is nil without a fake model.
-func (t *turn) observe(p Probe, linked *record.Linked) {
-	v := &p.Verdict
+// observe fills in how the turn ended, and what its recording shows besides.
+func (t *turn) observe(ended *record.Turn, p Probe) {
+	v := ended.Verdict
 	full := p.fullVerdict().Timings
-	t.runID = v.RunID
+	t.ended = ended
 	t.threadID = v.ThreadID
-	t.code = v.Code
 	t.shape = p.shape
-	t.start = v.Time
-	t.peer = ipOf(v.Address)
-	t.connection = v.Connection
 	t.header = p.replicaHeaders()
 	t.answered = full.TTFB > 0
 	t.late = v.Code == contract.TTFBTimeout || v.Code == contract.ConnectTimeout || v.Has(contract.TTFBAtRisk)
@@ -89,34 +83,4 @@ func (t *turn) observe(p Probe, linked *record.Linked) {
 	if !t.late && !v.Good() {
 		t.failure = p.failure()
 	}
-	if linked != nil {
-		written := v.Time.Add((v.Timings.Total - v.Timings.Stream).Duration())
-		seen := cmp.Or(v.Timings.TTFB, v.Timings.Stream).Duration() // the calls are known up to the verdict
-		t.model = divideWait(linked.Calls, written, written.Add(seen))
-		t.calledModel = len(linked.Calls) > 0
-	}
-}
-
-var (
-	// aboutTheReply matches headers that follow from how a turn went, and not from where it went.
-	aboutTheReply = regexp.MustCompile(`(?i)^(content-|transfer-|connection$|keep-alive$|age$|vary$|expires$)` +
-		`|date|time|timing|duration|latency|elapsed|-ms$|cookie|cache|limit|retr|attempt|queue`)
-	namesAReplica = regexp.MustCompile(`(?i)upstream|backend|served|replica|instance|pod|host|node`)
-)
-
-// replicaHeaders gives the response headers that could name a replica. A recording holds no secret.
-func (p Probe) replicaHeaders() map[string]string {
-	header, _ := p.reply()
-	if header == nil {
-		return nil
-	}
-	// A proxy's own error page differs from the agent's replies in many headers, whichever replica failed.
-	errorPage := p.fullVerdict().Status >= http.StatusMultipleChoices
-	kept := map[string]string{}
-	for name, values := range header {
-		if !aboutTheReply.MatchString(name) && (!errorPage || namesAReplica.MatchString(name)) {
-			kept[name] = strings.Join(values, ", ")
-		}
-	}
-	return kept
 }

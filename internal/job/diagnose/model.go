@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -35,6 +36,16 @@ type modelTime struct {
 	// failed counts the calls that the model refused, or that the agent gave up and made again.
 	calls, failed int
 }
+
+// modelTime is for a turn whose calls are known. They are known only up to its verdict.
+func (t *turn) modelTime() *modelTime {
+	times := t.ended.Timings
+	written := t.start().Add((times.Total - times.Stream).Duration())
+	seen := cmp.Or(times.TTFB, times.Stream).Duration()
+	return divideWait(t.ended.Model.Calls, written, written.Add(seen))
+}
+
+func callsAreKnown(t *turn) bool { return t.ended.Model != nil }
 
 // divideWait divides the time from..to. Calls are in the order of their start.
 // A failed call and the pause after it are time in retries.
@@ -78,24 +89,26 @@ func (m *modelTime) most() place {
 // mostlyIn reports whether over half of the late turns spent most of their wait in that place.
 func mostlyIn(turns []*turn, where place) bool {
 	late := filter(turns, isLate)
-	there := filter(late, func(t *turn) bool { return t.model != nil && t.model.most() == where })
+	there := filter(late, func(t *turn) bool { return callsAreKnown(t) && t.modelTime().most() == where })
 	return 2*len(there) > len(late)
 }
 
 // modelEvidence says where the wait of slow turns went. It says nothing without a model,
 // or if no turn at all was seen to call it.
 func modelEvidence(slow, all []*turn) []string {
-	slow = filter(slow, func(t *turn) bool { return t.model != nil })
-	if len(slow) == 0 || !slices.ContainsFunc(all, func(t *turn) bool { return t.calledModel }) {
+	slow = filter(slow, callsAreKnown)
+	called := func(t *turn) bool { return callsAreKnown(t) && len(t.ended.Model.Calls) > 0 }
+	if len(slow) == 0 || !slices.ContainsFunc(all, called) {
 		return nil
 	}
 	var sum modelTime
 	for _, t := range slow {
-		for where, spent := range t.model.spent {
+		m := t.modelTime()
+		for where, spent := range m.spent {
 			sum.spent[where] += spent
 		}
-		sum.calls += t.model.calls
-		sum.failed += t.model.failed
+		sum.calls += m.calls
+		sum.failed += m.failed
 	}
 	most := sum.most()
 	line := fmt.Sprintf("The time went %s: %v a turn, up to the first frame or the timeout.",

@@ -57,8 +57,8 @@ func (a *liveAgent) quickProbes(ctx context.Context) (Diagnosis, []*turn) {
 			break // no variation would get further
 		}
 		a.opts.OnProbe(v.name)
-		t := &turn{step: step{input: a.opts.Input}, phase: probing, threadID: a.opts.ThreadID}
-		p, _ := a.probe(ctx, v.name, t, v.options)
+		t := &turn{message: message{input: a.opts.Input}, phase: probing, threadID: a.opts.ThreadID}
+		p, _ := a.play(ctx, v.name, t, v.options)
 		sequential = append(sequential, p)
 		turns = append(turns, t)
 	}
@@ -83,8 +83,8 @@ func (a *liveAgent) load(ctx context.Context) ([]Probe, []*turn) {
 	turns := make([]*turn, a.opts.VUs)
 	var users sync.WaitGroup
 	for i := range probes {
-		turns[i] = &turn{step: step{input: a.opts.Input}, phase: bursting}
-		users.Go(func() { probes[i], _ = a.probe(ctx, name, turns[i], client.Options{}) })
+		turns[i] = &turn{message: message{input: a.opts.Input}, phase: underLoad}
+		users.Go(func() { probes[i], _ = a.play(ctx, name, turns[i], client.Options{}) })
 	}
 	users.Wait()
 	return probes, turns

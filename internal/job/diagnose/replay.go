@@ -3,7 +3,6 @@ package diagnose
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -36,8 +35,8 @@ func ReadEarlier(path string) (*Earlier, error) {
 	return &Earlier{lines}, err
 }
 
-// place is the file and the line that the run took an input from. A nil run knows none.
-func (e *Earlier) place(input string) string {
+// source is the file and the line that the run took an input from. A nil run knows none.
+func (e *Earlier) source(input string) string {
 	if e == nil {
 		return ""
 	}
@@ -64,8 +63,7 @@ func (e *Earlier) turns(limit time.Duration, mask func(string) string) (all []*t
 	for _, line := range e.lines {
 		t := turnOfLine(line, limit)
 		t.input = mask(t.input)
-		t.shownInput = t.input
-		t.source = line.Source
+		t.maskedInput = t.input
 		t.before = inputsOf[t.threadID]
 		// A long run leaves turns out of its file. The turn's own input stands in for those.
 		for len(t.before) < min(line.Number-1, longestThread) {
@@ -88,21 +86,15 @@ func (e *Earlier) turns(limit time.Duration, mask func(string) string) (all []*t
 func turnOfLine(line *record.Turn, limit time.Duration) *turn {
 	times := line.Timings
 	t := &turn{
-		step:  step{input: line.Input, attachment: line.Attachments > 0},
-		phase: recorded, runID: line.RunID, threadID: line.ThreadID, code: line.Code,
-		start: line.Time, wait: times.TTFB.Duration(), took: times.Total.Duration(),
-		answered: times.TTFB > 0, peer: ipOf(line.Address), connection: line.Connection,
+		message: message{input: line.Input, attachment: line.Attachments > 0},
+		phase:   recorded, threadID: line.ThreadID, source: line.Source, ended: line,
+		wait: times.TTFB.Duration(), took: times.Total.Duration(), answered: times.TTFB > 0,
 	}
 	t.late = line.Code == contract.TTFBTimeout || line.Code == contract.ConnectTimeout || t.wait > limit
 	if !t.answered {
 		t.wait = t.took
 	}
 	return t
-}
-
-func ipOf(addressAndPort string) netip.Addr {
-	parsed, _ := netip.ParseAddrPort(addressAndPort) // if it is not known, the address is not valid
-	return parsed.Addr()
 }
 
 // sample keeps what guesses need of a long run.
@@ -155,11 +147,11 @@ func (s *search) replay(ctx context.Context) {
 			return
 		}
 		room := s.left - spare - len(late.before)
-		if late.start.Before(covered) || room < 1 {
+		if late.start().Before(covered) || room < 1 {
 			continue
 		}
 		replays++
-		covered = late.start.Add(late.wait)
+		covered = late.start().Add(late.wait)
 		s.announce(fmt.Sprintf("replay: late turn %d of the earlier run", replays))
 		s.replayAround(ctx, late, room)
 	}
@@ -168,41 +160,41 @@ func (s *search) replay(ctx context.Context) {
 // replayAround plays at most room turns, after the earlier turns of the late one's thread.
 func (s *search) replayAround(ctx context.Context, late *turn, room int) {
 	around := neighborsOf(late, s.earlier, room-1)
-	first := late.start
-	if len(around) > 0 && around[0].start.Before(first) {
-		first = around[0].start
+	first := late.start()
+	if len(around) > 0 && around[0].start().Before(first) {
+		first = around[0].start()
 	}
 	var quiet time.Duration
 	if late.quiet <= max(s.idle, longestUnaskedPause) {
 		quiet = late.quiet
 	}
-	laneOf := func(t *turn) lane {
-		again := step{input: t.input, attachment: t.attachment && s.attachments, sameThread: t == late}
-		again.newConnection = !t.provenConnection
-		if len(s.addresses) > 1 && slices.Contains(s.addresses, t.peer) {
-			again.address = t.peer
+	sequenceOf := func(t *turn) sequence {
+		m := message{input: t.input, attachment: t.attachment && s.attachments, sameThread: t == late}
+		m.newConnection = !t.provenConnection
+		if len(s.addresses) > 1 && slices.Contains(s.addresses, t.peer()) {
+			m.address = t.peer()
 		}
-		return lane{at: quiet + t.start.Sub(first), steps: []step{again}}
+		return sequence{at: quiet + t.start().Sub(first), messages: []message{m}}
 	}
-	scene := []lane{laneOf(late)}
-	if earlier := s.play(ctx, replaying, lane{steps: thread(late.before)}); len(earlier) > 0 {
-		scene[0].after = earlier[len(earlier)-1]
+	again := batch{sequenceOf(late)}
+	if earlier := s.play(ctx, replaying, sequence{messages: thread(late.before)}); len(earlier) > 0 {
+		again[0].after = earlier[len(earlier)-1]
 	}
 	for _, t := range around {
-		scene = append(scene, laneOf(t))
+		again = append(again, sequenceOf(t))
 	}
-	s.play(ctx, replaying, scene...)
+	s.play(ctx, replaying, again...)
 }
 
 // neighborsOf gives up to n turns that were in flight during the first half of a turn's wait.
 // It keeps those that began nearest to it, in the order of their start.
 func neighborsOf(t *turn, turns []*turn, n int) []*turn {
-	until := t.start.Add(t.wait / 2)
+	until := t.start().Add(t.wait / 2)
 	around := filter(turns, func(other *turn) bool {
-		return other != t && other.start.Before(until) && other.end().After(t.start)
+		return other != t && other.start().Before(until) && other.end().After(t.start())
 	})
 	for len(around) > n {
-		if t.start.Sub(around[0].start) > around[len(around)-1].start.Sub(t.start) {
+		if t.start().Sub(around[0].start()) > around[len(around)-1].start().Sub(t.start()) {
 			around = around[1:]
 		} else {
 			around = around[:len(around)-1]

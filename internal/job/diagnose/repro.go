@@ -17,26 +17,33 @@ const ReproFile = "repro.js"
 
 // repro is the fewest turns that bring a cause about.
 type repro struct {
-	// steps are one thread. It is played repeats times, atOnce at a time; 0 lets script choose.
-	steps           []step
+	// messages are one thread. It is played repeats times, atOnce at a time; 0 lets script choose.
+	messages        []message
 	repeats, atOnce int
-	// neighbor, if it is set, is a turn that runs beside the steps.
-	neighbor *step
-	// threadID, if it is set, is a real thread that the steps must go into.
+	// neighbor, if it is set, is a turn that runs beside the messages.
+	neighbor *message
+	// threadID, if it is set, is a real thread that the messages must go into.
 	threadID string
 	// limit is the time allowed for the first frame. The script fails on a wait of bound or more.
 	limit, bound time.Duration
+}
+
+// meetReplica makes r send harmless turns until one meets a bad replica, which got turns as often as
+// seen says. It names no replica, so that it also passes once the bad one has been taken away.
+func (r *repro) meetReplica(input string, seen tally) {
+	r.messages = []message{{input: input, newConnection: true}}
+	r.repeats = max(seen.repeats(), usualOpen)
 }
 
 // script writes r as JavaScript. It holds no URL, header or link, and mask hides any secret in an input.
 // ownFile is the attachment that the user named, or nil for our sample.
 func (r *repro) script(cause Cause, ownFile *contract.Attachment, mask func(string) string) string {
 	w := scriptWriter{ownFile: ownFile, mask: mask}
-	all := r.steps
+	all := r.messages
 	if r.neighbor != nil {
 		all = append(slices.Clip(all), *r.neighbor)
 	}
-	hasFile := slices.ContainsFunc(all, func(s step) bool { return s.attachment })
+	hasFile := slices.ContainsFunc(all, func(s message) bool { return s.attachment })
 
 	w.line("// Brings back a late first frame. Cause: %s (%s).", cause, remedies[cause].meaning)
 	w.line("// It exits 99 while the cause is there, and 0 once it is fixed:")
@@ -48,7 +55,7 @@ func (r *repro) script(cause Cause, ownFile *contract.Attachment, mask func(stri
 		w.line("// It writes into a real conversation.")
 	}
 	w.line("import { Agent%s } from 'k6/x/fptagent';", wordsIf(hasFile && ownFile == nil, ", sampleAttachment"))
-	if slices.ContainsFunc(all, func(s step) bool { return s.pause > 0 }) {
+	if slices.ContainsFunc(all, func(s message) bool { return s.pause > 0 }) {
 		w.line("import { sleep } from 'k6';")
 	}
 	w.options(r)
@@ -59,13 +66,13 @@ func (r *repro) script(cause Cause, ownFile *contract.Attachment, mask func(stri
 	w.line("const agent = new Agent(%s);", wordsIf(r.limit != contract.DefaultLimits().TTFB, limits))
 	if r.neighbor != nil {
 		w.line("\n// This turn blocks the agent.\nexport function neighbor() {")
-		w.thread([]step{*r.neighbor}, "")
+		w.thread([]message{*r.neighbor}, "")
 		w.line("}\n\n// This one arrives meanwhile.")
 	} else {
 		w.line("")
 	}
 	w.line("export default function () {")
-	w.thread(r.steps, r.threadID)
+	w.thread(r.messages, r.threadID)
 	w.line("}")
 	return w.String()
 }
@@ -96,11 +103,11 @@ func (w *scriptWriter) text(s string) string {
 
 func (w *scriptWriter) options(r *repro) {
 	users := 1
-	if r.neighbor == nil && r.steps[0].pause == 0 {
-		users = cmp.Or(r.atOnce, min(1+r.repeats/5, lanes))
+	if r.neighbor == nil && r.messages[0].pause == 0 {
+		users = cmp.Or(r.atOnce, min(1+r.repeats/5, usualOpen))
 	}
 	// Each turn gets a minute beyond its pause, so that the script is never cut short.
-	each := r.steps[0].pause + time.Duration(len(r.steps))*time.Minute
+	each := r.messages[0].pause + time.Duration(len(r.messages))*time.Minute
 	longest := max(each*time.Duration(r.repeats/users+1), 10*time.Minute)
 	load := fmt.Sprintf("executor: 'shared-iterations', vus: %d, iterations: %d, maxDuration: '%.0fm'",
 		users, r.repeats, longest.Minutes())
@@ -116,9 +123,9 @@ func (w *scriptWriter) options(r *repro) {
 	w.line("  },\n};\n")
 }
 
-func (w *scriptWriter) thread(steps []step, threadID string) {
+func (w *scriptWriter) thread(messages []message, threadID string) {
 	w.line("  const chat = agent.conversation(%s);", wordsIf(threadID != "", "{ threadId: "+w.text(threadID)+" }"))
-	for _, s := range steps {
+	for _, s := range messages {
 		if s.pause > 0 {
 			w.line("  sleep(%g);", s.pause.Seconds())
 		}

@@ -31,8 +31,8 @@ func (d Diagnosis) addRecordings(run *result.Run) {
 	}
 }
 
-// Conclude gives run the cause, the script, and one check that carries the evidence and the fix.
-func (d Diagnosis) Conclude(run *result.Run, reproCommand string) {
+// addTo gives run the cause, the script, and one check that carries the evidence and the fix.
+func (d Diagnosis) addTo(run *result.Run, reproCommand string) {
 	r := remedies[d.Cause]
 	detail := fmt.Sprintf("%s: %s", d.Cause, strings.Join(d.Evidence, " "))
 	check := record.Check{ID: result.DiagnosisCheck, Rule: "L2", Detail: detail}

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -17,6 +16,14 @@ const (
 	trafficTime = 3*time.Minute + 30*time.Second
 	// After searchTime no turn is sent, but for those of --idle.
 	searchTime = 4*time.Minute + 30*time.Second
+)
+
+const (
+	// If over this share of the turns of --vus were slow, the usual traffic is not needed for a guess.
+	slowUnderLoad = 1.0 / 3
+	// A guess that failed is tested again only when its chance has become retestGain times smaller.
+	// Each test is one more try for a wrong guess.
+	retestGain = 3
 )
 
 // setup is what a search is given.
@@ -44,8 +51,8 @@ type search struct {
 	setup
 	farLater time.Duration
 	began    time.Time
-	// idling says that the turns of --idle have begun. The user asked for them, so no clock cuts them short.
-	idling bool
+	// idleBegan says that the turns of --idle have begun. The user asked for them, so no clock cuts them short.
+	idleBegan bool
 
 	played         int // conversations of traffic
 	surveyLeft     int
@@ -57,7 +64,7 @@ type search struct {
 	refuted    []*trial
 	unfinished *guess
 
-	mu        sync.Mutex // for left and what follows, while a scene is played
+	mu        sync.Mutex // for left and what follows, while a batch is played
 	turns     []*turn
 	lastStart time.Time
 }
@@ -75,10 +82,12 @@ func (s *search) scaled(d time.Duration) time.Duration {
 	return time.Duration(max(s.limit.Seconds()/10, 1) * float64(d))
 }
 
+func (s *search) ofLimit(share float64) time.Duration { return time.Duration(share * float64(s.limit)) }
+
 // past reports whether the diagnosis has taken longer than d.
 func (s *search) past(d time.Duration) bool { return time.Since(s.began) > s.scaled(d) }
 
-func (s *search) hasTime() bool { return s.idling || !s.past(searchTime) }
+func (s *search) hasTime() bool { return s.idleBegan || !s.past(searchTime) }
 
 // compareWithPeers sets what counts as slow, from the turns that had the agent to themselves.
 func (s *search) compareWithPeers() {
@@ -95,11 +104,11 @@ func (s *search) known() []*turn {
 	return slices.Concat(s.earlier, s.turns)
 }
 
-func (s *search) run(ctx context.Context) finding {
+func (s *search) run(ctx context.Context) conclusion {
 	s.replay(ctx)
 	// The replay or the probes may already be enough to guess from.
-	probes, atOnce := count(inPhase(s.turns, probing)), count(inPhase(s.turns, bursting))
-	if slices.ContainsFunc(s.earlier, isLate) || probes.rate() == 1 || atOnce.rate() > 1.0/3 {
+	probes, atOnce := count(inPhase(s.turns, probing)), count(inPhase(s.turns, underLoad))
+	if slices.ContainsFunc(s.earlier, isLate) || probes.rate() == 1 || atOnce.rate() > slowUnderLoad {
 		if found, ok := s.explain(ctx); ok {
 			return found
 		}
@@ -120,17 +129,17 @@ func (s *search) run(ctx context.Context) finding {
 }
 
 // explain tests the guesses that the turns so far give.
-func (s *search) explain(ctx context.Context) (finding, bool) {
+func (s *search) explain(ctx context.Context) (conclusion, bool) {
 	// A quota is spent by earlier turns, so it would make any test of ours find what came last.
 	if mostlyIn(s.turns, inRetries) {
 		return s.waitsForModel(), true
 	}
 	for _, g := range guesses(s.known()) {
-		before, tested := s.tested[g.key()]
-		if tested && g.chance > before/3 || !s.canTest(g) {
+		before, tested := s.tested[g.key]
+		if tested && g.chance > before/retestGain || !s.canTest(g) {
 			continue
 		}
-		s.tested[g.key()] = g.chance
+		s.tested[g.key] = g.chance
 		if found, ok := s.try(ctx, g); ok {
 			return found, true
 		}
@@ -138,7 +147,7 @@ func (s *search) explain(ctx context.Context) (finding, bool) {
 	if mostlyIn(s.turns, insideCalls) {
 		return s.waitsForModel(), true
 	}
-	return finding{}, false
+	return conclusion{}, false
 }
 
 // longestUnaskedPause is the longest quiet spell that is tried without --idle.
@@ -147,11 +156,11 @@ const longestUnaskedPause = time.Minute
 // canTest reports whether a guess can be tested with what the user gave, in the time that is left.
 // If not, it is left open.
 func (s *search) canTest(g *guess) bool {
-	needsFile := g.factor == byAttachment || g.factor == byNeighbor && g.example.attachment
-	needsLongerIdle := g.factor == byIdle && g.delay > max(s.idle, longestUnaskedPause)
+	lacksFile := g.needsFile && !s.attachments
+	lacksQuiet := g.needsQuiet > max(s.idle, longestUnaskedPause)
 	// The guesses about a stall are all weak, yet one of them is likely to be right.
-	tooWeak := g.chance > strong && g.factor != byNeighbor && g.factor != byLoad && s.past(weakTime)
-	if needsFile && !s.attachments || needsLongerIdle || tooWeak {
+	tooWeak := g.chance > strong && !g.factor.ofOthers && s.past(weakTime)
+	if lacksFile || lacksQuiet || tooWeak {
 		s.leaveOpen(g)
 		return false
 	}
@@ -164,7 +173,7 @@ func (s *search) leaveOpen(g *guess) {
 	}
 }
 
-func (s *search) try(ctx context.Context, g *guess) (finding, bool) {
+func (s *search) try(ctx context.Context, g *guess) (conclusion, bool) {
 	t, ruling := s.test(ctx, g)
 	switch {
 	case ruling == confirmed && mostlyIn(t.hits(), inRetries):
@@ -176,24 +185,5 @@ func (s *search) try(ctx context.Context, g *guess) (finding, bool) {
 	default:
 		s.leaveOpen(g)
 	}
-	return finding{}, false
-}
-
-// tryIdle leaves the agent alone for the time that the user asked for, and sends one turn.
-func (s *search) tryIdle(ctx context.Context) (finding, bool) {
-	if s.idle == 0 || s.left == 0 {
-		return finding{}, false
-	}
-	s.announce(fmt.Sprint("idle for ", s.idle))
-	s.idling = true
-	others := count(filter(s.turns, func(t *turn) bool { return t.phase != trying && !t.provenConnection }))
-	after := step{input: harmlessInput(s.known(), ""), pause: s.idle}
-	played := s.play(ctx, idling, lane{steps: []step{after}})
-	if len(played) == 0 || !played[0].slow {
-		return finding{}, false
-	}
-	g := &guess{factor: byIdle, words: "turns after a quiet spell", example: played[0], delay: s.idle}
-	g.seen = count(played)
-	g.others = others
-	return s.try(ctx, g)
+	return conclusion{}, false
 }

@@ -104,6 +104,10 @@ const (
 	burstGap = 4 * time.Millisecond
 	// An agent may well send a few frames together. It takes a buffer to collect this many, time after time.
 	framesPerRead = 8
+	// A burst is brief if the wait for the first frame was briefTimes as long. A paced answer is not.
+	briefTimes = 10
+	// A whole answer may come in wholeBursts, since the end of the body may be sent apart.
+	wholeBursts = 2
 )
 
 // arrivals is how the bytes came, from the first frame on.
@@ -136,8 +140,8 @@ func (p Probe) arrivals() (a arrivals) {
 func (p Probe) cameInBursts() bool {
 	full := p.fullVerdict()
 	a := p.arrivals()
-	brief := full.Timings.TTFB.Duration() / 10 // short, compared with the wait for the first frame
-	atOnce := full.Outcome != contract.Cancelled && p.afterFirstFrame().Duration() <= brief && a.bursts <= 2
+	brief := full.Timings.TTFB.Duration() / briefTimes
+	atOnce := full.Outcome != contract.Cancelled && p.afterFirstFrame().Duration() <= brief && a.bursts <= wholeBursts
 	manyPerRead := full.Frames >= framesPerRead*a.reads
 	return a.longestBurst <= brief && (manyPerRead || atOnce)
 }
@@ -179,7 +183,7 @@ func (p Probe) Summary() string {
 	case onTime:
 		return firstFrame
 	case shortBuffered, burst:
-		if bursts <= 2 {
+		if bursts <= wholeBursts {
 			return fmt.Sprintf("nothing for %v, then %d frames within %v",
 				full.Timings.TTFB, full.Frames, p.afterFirstFrame())
 		}

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/fnv"
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
 
@@ -56,11 +58,11 @@ func (a *simulatedAgent) send(_ context.Context, t *turn) bool {
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	t.took = time.Since(t.start)
+	t.took = time.Since(t.start())
 	a.lastEnd = time.Now()
 	a.open--
 	if !t.late { // a timeout closes the connection
-		a.idle = append(a.idle, t.connection)
+		a.idle = append(a.idle, t.ended.Connection)
 	}
 	return true
 }
@@ -69,22 +71,18 @@ func (a *simulatedAgent) arrive(t *turn) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.sent++
-	t.runID = fmt.Sprint("run-", a.sent)
-	t.shownInput = t.input
-	t.start = time.Now()
+	t.ended = &record.Turn{Verdict: &contract.Verdict{RunID: fmt.Sprint("run-", a.sent), Time: time.Now()}}
+	t.maskedInput = t.input
 	if last := len(a.idle) - 1; last >= 0 && !t.newConnection {
-		t.connection = a.idle[last]
+		t.ended.Connection = a.idle[last]
 		a.idle = a.idle[:last]
 	} else {
 		a.connections++
-		t.connection = a.connections
+		t.ended.Connection = a.connections
 	}
-	t.peer = t.address
-	if !t.peer.IsValid() {
-		t.peer = simulatedAddresses[t.connection%2]
-	}
+	t.ended.Address = netip.AddrPortFrom(cmp.Or(t.address, simulatedAddresses[t.ended.Connection%2]), 80).String()
 	t.header = map[string]string{
-		"Server": "nginx", "X-Request-Id": t.runID,
+		"Server": "nginx", "X-Request-Id": t.ended.RunID,
 		"X-Upstream": fmt.Sprint("pod-", a.random.IntN(3)), "X-Edge": fmt.Sprint("edge-", a.random.IntN(30)),
 	}
 	a.length = 2*time.Second + time.Duration(a.random.Int64N(int64(4*time.Second)))
@@ -100,7 +98,7 @@ func (a *simulatedAgent) arrive(t *turn) {
 	if t.wait > simulatedLimit {
 		t.late = true
 		t.shape = paced
-		t.code = contract.TTFBTimeout
+		t.ended.Code = contract.TTFBTimeout
 	}
 }
 
@@ -127,8 +125,8 @@ var (
 	slowFile   = lateIf(func(_ *simulatedAgent, t *turn) bool { return t.attachment })
 	badPod     = lateIf(func(_ *simulatedAgent, t *turn) bool { return t.header["X-Upstream"] == "pod-1" })
 	badEdge    = lateIf(func(_ *simulatedAgent, t *turn) bool { return t.header["X-Edge"] == "edge-7" })
-	badAddress = lateIf(func(_ *simulatedAgent, t *turn) bool { return t.peer == simulatedAddresses[1] })
-	badSockets = lateIf(func(_ *simulatedAgent, t *turn) bool { return oneIn(4, t.connection) })
+	badAddress = lateIf(func(_ *simulatedAgent, t *turn) bool { return t.peer() == simulatedAddresses[1] })
+	badSockets = lateIf(func(_ *simulatedAgent, t *turn) bool { return oneIn(4, t.ended.Connection) })
 	deepThread = lateIf(func(_ *simulatedAgent, t *turn) bool { return t.number() >= 12 })
 	coldStart  = lateIf(func(a *simulatedAgent, _ *turn) bool { return a.sent == 1 })
 	afterQuiet = lateIf(func(a *simulatedAgent, _ *turn) bool {
@@ -157,7 +155,7 @@ func blocksAtOnce(a *simulatedAgent, t *turn) time.Duration {
 // pauses stops the whole agent for 12 s in every 50, whatever it is sent.
 func pauses(_ *simulatedAgent, t *turn) time.Duration {
 	const period = 50 * time.Second
-	return max(simulatedDelay-time.Duration(t.start.Add(20*time.Second).UnixNano())%period, 0)
+	return max(simulatedDelay-time.Duration(t.start().Add(20*time.Second).UnixNano())%period, 0)
 }
 
 func fewWorkers(a *simulatedAgent, t *turn) time.Duration {
@@ -165,8 +163,8 @@ func fewWorkers(a *simulatedAgent, t *turn) time.Duration {
 		a.workers = make([]time.Time, 2)
 	}
 	slices.SortFunc(a.workers, time.Time.Compare)
-	wait := max(a.workers[0].Sub(t.start), 0)
-	a.workers[0] = t.start.Add(wait + a.length)
+	wait := max(a.workers[0].Sub(t.start()), 0)
+	a.workers[0] = t.start().Add(wait + a.length)
 	return wait
 }
 
@@ -190,7 +188,7 @@ func newSimulation(ctx context.Context, seed uint64, maxTurns int, defects ...de
 	began := time.Now()
 	var probes []*turn
 	for i := range variations {
-		t := &turn{step: step{input: DefaultInput, newConnection: i == newConnection}, phase: probing}
+		t := &turn{message: message{input: DefaultInput, newConnection: i == newConnection}, phase: probing}
 		agent.send(ctx, t)
 		probes = append(probes, t)
 	}

@@ -18,13 +18,13 @@ const (
 	// With surveyTurns, a cause that hits 3% of turns goes unseen once in 400 runs.
 	surveyTurns = 200
 	surveyTime  = 2 * time.Minute
-	// longThread is the least length of the long conversation. longestThread bounds one from the user's files.
-	longThread    = 20
-	longestThread = 60
+	// surveyThreadTurns is the least length of the long conversation. longestThread bounds one from the user's files.
+	surveyThreadTurns = 20
+	longestThread     = 60
 	// One conversation in attachEvery opens with an attachment.
 	attachEvery = 10
 	// mostOpen bounds the turns in flight when the agent stalls.
-	mostOpen = 2 * lanes
+	mostOpen = 2 * usualOpen
 	// surveyPace is the least time between the starts of two conversations.
 	surveyPace = 20 * time.Millisecond
 )
@@ -74,31 +74,31 @@ func (s *search) shuffleTraffic() {
 	})
 	s.random.Shuffle(len(s.traffic), func(i, j int) { s.traffic[i], s.traffic[j] = s.traffic[j], s.traffic[i] })
 	// The incident's input comes early, but after some turns that can be compared with it.
-	s.traffic = slices.Insert(s.traffic, min(2*lanes, len(s.traffic)), []string{s.input})
+	s.traffic = slices.Insert(s.traffic, min(2*usualOpen, len(s.traffic)), []string{s.input})
 }
 
 // nextConversation gives the next of the usual traffic, which starts over when it runs out.
-func (s *search) nextConversation() lane {
-	steps := thread(s.traffic[s.played%len(s.traffic)])
+func (s *search) nextConversation() sequence {
+	messages := thread(s.traffic[s.played%len(s.traffic)])
 	s.played++
-	steps[0].attachment = s.attachments && (s.played == lanes || s.random.IntN(attachEvery) == 0)
-	for i := range steps {
-		steps[i].newConnection = s.random.IntN(2) == 0
+	messages[0].attachment = s.attachments && (s.played == usualOpen || s.random.IntN(attachEvery) == 0)
+	for i := range messages {
+		messages[i].newConnection = s.random.IntN(2) == 0
 		if len(s.addresses) > 1 {
-			steps[i].address = s.addresses[s.random.IntN(len(s.addresses))]
+			messages[i].address = s.addresses[s.random.IntN(len(s.addresses))]
 		}
 	}
-	return lane{steps: steps}
+	return sequence{messages: messages}
 }
 
-func (s *search) longConversation() lane {
+func (s *search) longConversation() sequence {
 	longest := slices.MaxFunc(s.traffic, func(a, b []string) int { return len(a) - len(b) })
-	inputs := make([]string, max(longThread, len(longest)))
+	inputs := make([]string, max(surveyThreadTurns, len(longest)))
 	for i := range inputs {
 		conversation := s.traffic[s.random.IntN(len(s.traffic))]
 		inputs[i] = conversation[s.random.IntN(len(conversation))]
 	}
-	return lane{steps: thread(inputs)}
+	return sequence{messages: thread(inputs)}
 }
 
 // survey plays the usual traffic until it has enough slow turns to guess from, or its share of
@@ -118,18 +118,18 @@ func (s *search) survey(ctx context.Context, enough int) {
 	}
 	var playing sync.WaitGroup
 	var open atomic.Int64
-	start := func(l lane, spare int) {
+	start := func(seq sequence, spare int) {
 		open.Add(1)
 		playing.Go(func() {
 			defer open.Add(-1)
-			s.playLane(ctx, surveying, l, func() bool { return goOn(spare) })
+			s.playSequence(ctx, surveying, seq, func() bool { return goOn(spare) })
 		})
 	}
 	// The long conversation may outlast the others, as far as that leaves turns for a test.
 	start(s.longConversation(), (s.left-s.surveyLeft)/4)
 	for clock.Sleep(ctx.Done(), surveyPace) && goOn(0) {
-		// A blocked agent holds every lane in mid-answer. Only a turn that arrives meanwhile is late.
-		if n := open.Load(); n < lanes || n < mostOpen && s.sinceLastStart() > s.limit/8 {
+		// A blocked agent holds every sequence in mid-answer. Only a turn that arrives meanwhile is late.
+		if n := open.Load(); n < usualOpen || n < mostOpen && s.sinceLastStart() > s.limit/8 {
 			start(s.nextConversation(), 0)
 		}
 	}
@@ -142,7 +142,7 @@ func (s *search) survey(ctx context.Context, enough int) {
 // One must be late, so that a wait which grows is followed up to the limit.
 func showsEnough(turns []*turn, enough int) bool {
 	c := count(turns)
-	return c.slow >= enough && (c.of >= 4*lanes || c.slow >= 2*enough) && slices.ContainsFunc(turns, isLate)
+	return c.slow >= enough && (c.of >= 4*usualOpen || c.slow >= 2*enough) && slices.ContainsFunc(turns, isLate)
 }
 
 func (s *search) sinceLastStart() time.Duration {

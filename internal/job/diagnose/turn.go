@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"fptload/internal/base/stats"
-	"fptload/internal/wire/contract"
+	"fptload/internal/record"
 )
 
-// step is one turn to send.
-type step struct {
+// message is one turn to send.
+type message struct {
 	input         string
 	attachment    bool
 	address       netip.Addr // if it is valid, the turn goes there
@@ -36,7 +36,7 @@ type phase string
 
 const (
 	probing   phase = "quick probes"
-	bursting  phase = "at once"
+	underLoad phase = "at once"
 	comparing phase = "other prompts"
 	surveying phase = "usual traffic"
 	replaying phase = "replay"
@@ -46,36 +46,30 @@ const (
 	recorded phase = "earlier run"
 )
 
-// turn is what one turn showed.
+// turn is a message, and what came of it.
 type turn struct {
-	step
-	phase           phase
-	runID, threadID string
-	// shownInput is the input with any secret masked.
-	shownInput string
+	message
+	phase    phase
+	threadID string
+	// maskedInput is the input with any secret masked.
+	maskedInput string
 	// source is the file and the line of the input, if they are known.
 	source string
 	// before are the earlier inputs of its thread.
 	before []string
 
-	start time.Time
+	// ended is the turn as the Console saw it. The fields below also know what came after a timeout.
+	ended *record.Turn
 	// wait is until the first frame, or until we stopped listening. took is the whole turn.
 	wait, took time.Duration
 	answered   bool // a first frame came
-	code       contract.Code
 	// late says that the first frame was over the limit. slow says that it was late, or far later than its peers'.
 	late, slow bool
 	// failure says what else went wrong, if anything did.
 	failure string
 	shape   shape
-
-	peer       netip.Addr
-	connection int64
 	// header has the response headers that could name a replica. It is nil if no headers came.
 	header map[string]string
-	// model is nil without a fake model. calledModel says that the turn called it at any time.
-	model       *modelTime
-	calledModel bool
 
 	surroundings
 }
@@ -95,7 +89,15 @@ type surroundings struct {
 // number is the turn's place in its thread, from 1.
 func (t *turn) number() int { return len(t.before) + 1 }
 
-func (t *turn) end() time.Time { return t.start.Add(t.took) }
+func (t *turn) start() time.Time { return t.ended.Time }
+
+// peer is where the turn went. If that is not known, it is not valid.
+func (t *turn) peer() netip.Addr {
+	parsed, _ := netip.ParseAddrPort(t.ended.Address)
+	return parsed.Addr()
+}
+
+func (t *turn) end() time.Time { return t.start().Add(t.took) }
 
 // measured is false of a turn that failed before it could be either on time or late.
 func (t *turn) measured() bool { return t.answered || t.late }
@@ -132,6 +134,7 @@ func waitAt(turns []*turn, share float64) time.Duration {
 }
 
 // farLaterThan is the wait from which a turn is slow, where the usual wait is as given.
+// It must be outside the usual spread, at five times the usual, and matter, at a quarter of the limit.
 // The floor keeps a busy machine's hiccups out when the limit has been shortened.
 func farLaterThan(usual, limit time.Duration) time.Duration {
 	const times, floor = 5, 500 * time.Millisecond
@@ -147,7 +150,7 @@ const together = 10 * time.Millisecond
 
 // relate sorts turns by their start, and fills in their surroundings.
 func relate(turns []*turn) {
-	slices.SortStableFunc(turns, func(a, b *turn) int { return a.start.Compare(b.start) })
+	slices.SortStableFunc(turns, func(a, b *turn) int { return a.start().Compare(b.start()) })
 	ends := make([]time.Time, len(turns))
 	slowBefore := make([]int, len(turns)+1)
 	quickBefore := make([]int, len(turns)+1)
@@ -161,20 +164,20 @@ func relate(turns []*turn) {
 	var busyUntil time.Time
 	lastOn := map[int64]*turn{}
 	for i, t := range turns {
-		ended, _ := slices.BinarySearchFunc(ends, t.start.Add(1), time.Time.Compare)
-		t.surroundings = surroundings{open: max(startedBefore(turns, t.start.Add(together))-ended, 1)}
+		ended, _ := slices.BinarySearchFunc(ends, t.start().Add(1), time.Time.Compare)
+		t.surroundings = surroundings{open: max(startedBefore(turns, t.start().Add(together))-ended, 1)}
 		if i > 0 {
-			t.quiet = max(t.start.Sub(busyUntil), 0)
+			t.quiet = max(t.start().Sub(busyUntil), 0)
 		}
 		if t.end().After(busyUntil) {
 			busyUntil = t.end()
 		}
-		if previous := lastOn[t.connection]; previous != nil && t.connection != 0 {
+		if previous := lastOn[t.ended.Connection]; previous != nil && t.ended.Connection != 0 {
 			t.provenConnection = previous.quick()
 		}
-		lastOn[t.connection] = t
+		lastOn[t.ended.Connection] = t
 		if t.slow {
-			last := max(startedBefore(turns, t.start.Add(t.wait/2)), i+1)
+			last := max(startedBefore(turns, t.start().Add(t.wait/2)), i+1)
 			t.slowFollowers = slowBefore[last] - slowBefore[i+1]
 			t.quickFollowers = quickBefore[last] - quickBefore[i+1]
 		}
@@ -183,13 +186,13 @@ func relate(turns []*turn) {
 
 // startedBefore counts the turns, sorted by their start, that began before a moment.
 func startedBefore(turns []*turn, moment time.Time) int {
-	n, _ := slices.BinarySearchFunc(turns, moment, func(t *turn, m time.Time) int { return t.start.Compare(m) })
+	n, _ := slices.BinarySearchFunc(turns, moment, func(t *turn, m time.Time) int { return t.start().Compare(m) })
 	return n
 }
 
 // inFlightAt gives the turns that had begun by a moment, and had not ended.
 func inFlightAt(turns []*turn, moment time.Time) []*turn {
-	return filter(turns, func(t *turn) bool { return !t.start.After(moment) && t.end().After(moment) })
+	return filter(turns, func(t *turn) bool { return !t.start().After(moment) && t.end().After(moment) })
 }
 
 func oneIf(condition bool) int {
