@@ -82,6 +82,7 @@ func Run(ctx context.Context, e *engine.Engine, opts Options) Diagnosis {
 	if opts.onTurn == nil {
 		opts.onTurn = func(bool) {}
 	}
+	opts.Earlier = opts.Earlier.withWholeInputs(opts.Prompts)
 	agent := &liveAgent{engine: e, opts: opts, tapes: recording.NewBudget(4 * client.RecordingBytes)}
 	d, turns := agent.quickProbes(ctx)
 	given := agent.setup(ctx)
@@ -98,6 +99,7 @@ func Run(ctx context.Context, e *engine.Engine, opts Options) Diagnosis {
 		found = conclusion{cause: Inconclusive}
 		found.say("No more turns could be sent after %d.", len(s.turns))
 	}
+	found.allowForCut(s.cut)
 	d.Cause = found.cause
 	d.Evidence = slices.Concat(found.evidence, modelEvidence(found.shown, s.turns))
 	if !everyTurn {
@@ -126,7 +128,8 @@ func (a *liveAgent) setup(ctx context.Context) setup {
 		left: a.opts.mostTurns(a.engine.Config().Budget, agent), announce: a.opts.OnProbe,
 		random: rand.New(rand.NewPCG(rand.Uint64(), 0)),
 	}
-	earlier := a.opts.Earlier.turns(given.limit, agent.Redact)
+	earlier, cut := a.opts.Earlier.turns(given.limit, agent.Redact)
+	given.cut = cut
 	given.earlier = sample(earlier)
 	given.traffic = conversationsOf(earlier)
 	if a.opts.Prompts != nil || len(given.traffic) == 0 {

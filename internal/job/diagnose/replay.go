@@ -54,18 +54,25 @@ func (e *Earlier) late(limit time.Duration) (c tally) {
 	return c
 }
 
-// turns gives the run's turns, related to each other. A nil run has none.
-func (e *Earlier) turns(limit time.Duration, mask func(string) string) (all []*turn) {
+// turns gives the run's turns, related to each other. Those with a cut prompt are apart,
+// since they must not be sent. A nil run has none.
+func (e *Earlier) turns(limit time.Duration, mask func(string) string) (whole, cut []*turn) {
 	if e == nil {
-		return nil
+		return nil, nil
 	}
+	var all []*turn
 	inputsOf := map[string][]string{}
 	for _, line := range e.lines {
 		t := turnOfLine(line, limit)
 		t.input = mask(t.input)
 		t.maskedInput = t.input
+		all = append(all, t)
+		if isCut(t) {
+			continue
+		}
 		t.before = inputsOf[t.threadID]
-		// A long run leaves turns out of its file. The turn's own input stands in for those.
+		// A long run leaves turns out of its file. The turn's own input stands in for those,
+		// and for the cut ones.
 		for len(t.before) < min(line.Number-1, longestThread) {
 			t.before = append(t.before, t.input)
 		}
@@ -73,14 +80,13 @@ func (e *Earlier) turns(limit time.Duration, mask func(string) string) (all []*t
 		if len(t.before) < longestThread {
 			inputsOf[t.threadID] = append(t.before, t.input)
 		}
-		all = append(all, t)
 	}
 	farLater := farLaterThan(waitAt(all, 0.5), limit)
 	for _, t := range all {
 		t.markSlow(farLater)
 	}
 	relate(all)
-	return all
+	return filter(all, func(t *turn) bool { return !isCut(t) }), filter(all, isCut)
 }
 
 func turnOfLine(line *record.Turn, limit time.Duration) *turn {

@@ -39,6 +39,8 @@ type setup struct {
 	idle        time.Duration
 	// earlier are the turns of the run that saw the timeouts. They have been through relate.
 	earlier []*turn
+	// cut are its other turns, whose prompts are not known in whole.
+	cut []*turn
 	// left is how many more turns may be sent.
 	left     int
 	random   *rand.Rand
