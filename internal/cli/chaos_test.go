@@ -70,14 +70,14 @@ func TestChaosRefusesBadInputBeforeAnyTraffic(t *testing.T) {
 	badFault := tempFile(t, "x.yaml", "faults:\n- inject: rest")
 	badBehavior := tempFile(t, "x.yaml", "agent: {behaviors: [slo]}\nfaults: [{inject: reset, expect: failed}]")
 	for want, args := range map[string][]string{
-		`did you mean "latency"?`:       {"latncy"},
-		"name an experiment":            {},
-		"nowhere.yaml: no such file":    {"nowhere.yaml"},
-		"--speed: give a number":        {"latency", "--speed", "0"},
-		"over --max-turns 10":           {"latency", "--max-turns", "10"},
-		`both named "latency"`:          {"latency", "--all"},
-		`x.yaml:2: inject: unknown fau`: {"latency", badFault},
-		`x.yaml:1: behavior "slo"`:      {badBehavior},
+		`did you mean "latency"?`:          {"latncy"},
+		"name an experiment":               {},
+		"nowhere.yaml: no such file":       {"nowhere.yaml"},
+		"--speed: give a number":           {"latency", "--speed", "0"},
+		"over --max-turns 10":              {"latency", "--max-turns", "10"},
+		`both named "latency"`:             {"latency", "--all"},
+		`x.yaml:2: inject: unknown fau`:    {"latency", badFault},
+		`x.yaml:1: unknown behavior "slo"`: {badBehavior},
 	} {
 		wantUsageError(t, want, append([]string{"chaos", "--url", server.URL}, args...)...)
 	}

@@ -83,6 +83,18 @@ func TestACommandThatEndsDuringTheRunIsNoPass(t *testing.T) {
 	}
 }
 
+func TestDiagnoseDoesNotCallACrashedAgentHealthy(t *testing.T) {
+	// The shell ends once the agent has had a turn. The agent itself goes on, so every turn is on time.
+	state := plain.Command(filepath.Join(t.TempDir(), "state"))
+	command := fmt.Sprintf("(%s) & until grep -qs fptq %s; do sleep 0.1; done; exit 7",
+		agentCommand(t, "--state="+state), state)
+	run, _, _ := runWithModel(t, exitFail, "diagnose", "--max-turns=40", "--idle=1s", "--agent-cmd", command)
+	evidence := strings.Join(run.Diagnosis.Evidence, " ")
+	if run.Cause != "inconclusive" || !strings.Contains(evidence, "exit status 7") {
+		t.Errorf("%s: %s", run.Cause, evidence)
+	}
+}
+
 func TestWrongWaysToStartAnAgent(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for want, args := range map[string][]string{

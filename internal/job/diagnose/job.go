@@ -143,13 +143,12 @@ func (j *Job) Run(ctx context.Context) (run *result.Run, _ error) {
 		j.Diagnosis = Run(ctx, e, j.followed())
 		run = result.Of("diagnose", "", e.Close(ctx))
 		j.Diagnosis.addRecordings(run)
+		j.target.Describe(run)
+		j.Diagnosis.allowForCrash(run.Own)
 	}
 	run.Settings.Plan = described.Plan
 	run.Warnings = append(run.Warnings, described.Warnings...)
 	j.Diagnosis.addTo(run, j.ReproCommand())
-	if j.target != nil {
-		j.target.Describe(run)
-	}
 	return run, nil
 }
 

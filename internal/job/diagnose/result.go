@@ -7,6 +7,7 @@ import (
 
 	"fptload/internal/record"
 	"fptload/internal/run/result"
+	"fptload/internal/target"
 )
 
 // addRecordings puts the recordings of the probes that the timeline draws, and of a few late turns, in run's folder.
@@ -28,6 +29,21 @@ func (d Diagnosis) addRecordings(run *result.Run) {
 				run.Failures[j].Recording = path
 			}
 		}
+	}
+}
+
+// allowForCrash takes the target's checks. An agent whose command has ended is not healthy,
+// however quick its turns were until then.
+func (d *Diagnosis) allowForCrash(checks []record.Check) {
+	at := slices.IndexFunc(checks, func(c record.Check) bool { return c.ID == target.CheckProcess })
+	if at < 0 {
+		return
+	}
+	line := fmt.Sprintf("The agent did not stay up: %s. Read %s, and fix that first.",
+		checks[at].Detail, target.LogFile)
+	d.Evidence = append(d.Evidence, line)
+	if d.Cause == Healthy {
+		d.Cause = Inconclusive
 	}
 }
 
@@ -59,7 +75,7 @@ func (d Diagnosis) addTo(run *result.Run, reproCommand string) {
 	if d.script != "" {
 		run.Files[ReproFile] = []byte(d.script)
 	}
-	run.Own = []record.Check{check}
+	run.Own = append(run.Own, check)
 }
 
 func (d Diagnosis) experiment() string { return "fptload chaos " + string(d.Cause) }
