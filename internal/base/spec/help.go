@@ -26,12 +26,13 @@ func Help[K Kind](kinds []K) string {
 
 // usage is a spec that spells out the defaults.
 func (f Form) usage() string {
-	text := f.Name
+	var text strings.Builder
+	text.WriteString(f.Name)
 	for i, setting := range f.Settings {
 		if i > 0 {
-			text += "," + setting.Name
+			text.WriteString("," + setting.Name)
 		}
-		text += "=" + setting.Default
+		text.WriteString("=" + setting.Default)
 	}
-	return text
+	return text.String()
 }
