@@ -43,7 +43,7 @@ var plainerCauses = map[string]string{
 	"found character that cannot start any token": "a tab, @, ` or % cannot start a key or a value; " +
 		"indent with spaces, and quote text that starts so",
 	"did not find expected alphabetic or numeric character": noAliases,
-	"did not find expected key":                             "this line does not fit the ones above; check its indentation and quotes",
+	"did not find expected key":                             "this line does not fit; check its indentation and quotes",
 	"found unexpected end of stream":                        "a quote is not closed",
 }
 
