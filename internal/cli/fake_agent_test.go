@@ -31,7 +31,8 @@ func fakeAgentTurn(base, runID, threadID, input string) string {
 	if err != nil {
 		return ""
 	}
-	return string(body)
+	// A busy machine adds heartbeats, which are no part of a stored run.
+	return strings.ReplaceAll(string(body), ": ping\n\n", "")
 }
 
 func TestFakeAgentStateSurvivesAKillUnderLoad(t *testing.T) {
@@ -66,7 +67,7 @@ func TestFakeAgentStateSurvivesAKillUnderLoad(t *testing.T) {
 	for key, body := range seen.Range {
 		id := key.(string)
 		if again := fakeAgentTurn(base, id, id, "another input"); again != body {
-			t.Fatalf("run %s was not replayed: %s", id, again)
+			t.Fatalf("run %s was not replayed:\n%q\n%q", id, body, again)
 		}
 		if next := fakeAgentTurn(base, id+"next", id, "and before?"); !strings.Contains(next, id) {
 			t.Fatalf("thread %s lost its context: %s", id, next)

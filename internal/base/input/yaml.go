@@ -2,12 +2,14 @@ package input
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -35,6 +37,7 @@ var (
 	pastedSpace = regexp.MustCompile(`(?m)^[ -]*(\w+:)?\x{a0}`)
 	// The library refuses a line that looks empty, if it has a tab.
 	blankLine     = regexp.MustCompile(`(?m)^[ \t]+$`)
+	jsonString    = regexp.MustCompile(`"(\\.|[^"\\])*"`)
 	libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 )
 
@@ -51,6 +54,9 @@ var plainerCauses = map[string]string{
 // No node is an alias, and no key is there twice. An error starts with "name:line:".
 func YAMLNode(name, text string) (*yaml.Node, error) {
 	text = blankLine.ReplaceAllString(LF(text), "")
+	if json.Valid([]byte(text)) {
+		text = jsonString.ReplaceAllStringFunc(text, requoted)
+	}
 	text = strings.ReplaceAll(text, "?", questionMark)
 	if at := pastedSpace.FindStringIndex(text); at != nil {
 		const cause = "this line has a no-break space, as pasted text often does; type a plain space"
@@ -60,7 +66,7 @@ func YAMLNode(name, text string) (*yaml.Node, error) {
 	if cause != "" {
 		return nil, fmt.Errorf("%s:%d: %s", name, firstLineWith(cause, text), cmp.Or(plainerCauses[cause], cause))
 	}
-	restoreQuestionMarks(top)
+	mend(top)
 	if bad, cause := screenYAML(top, 1); bad != nil {
 		return nil, fmt.Errorf("%s:%d: %s", name, bad.Line, cause)
 	}
@@ -90,10 +96,23 @@ func parseYAML(text string) (top *yaml.Node, cause string) {
 	}
 }
 
-func restoreQuestionMarks(n *yaml.Node) {
+// requoted writes a string of JSON without the escapes that the library lacks: \/, and pairs such as \ud83d\ude00.
+func requoted(quoted string) string {
+	var text string
+	_ = json.Unmarshal([]byte(quoted), &text) // the whole file is valid
+	return strconv.Quote(text)
+}
+
+// mend restores question marks, and reads {key:value} as users mean it, though it lacks a space.
+func mend(n *yaml.Node) {
 	n.Value = strings.ReplaceAll(n.Value, questionMark, "?")
-	for _, child := range n.Content {
-		restoreQuestionMarks(child)
+	for i, child := range n.Content {
+		isKey := n.Kind == yaml.MappingNode && n.Style == yaml.FlowStyle && i%2 == 0 && child.Style == 0
+		if key, value, joined := strings.Cut(child.Value, ":"); isKey && joined && isNull(n.Content[i+1]) {
+			child.Value = key
+			n.Content[i+1] = &yaml.Node{Kind: yaml.ScalarNode, Value: value, Line: child.Line}
+		}
+		mend(n.Content[i])
 	}
 }
 

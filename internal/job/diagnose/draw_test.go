@@ -13,7 +13,7 @@ import (
 // Text is what the terminal shows of a diagnosis.
 func (d Diagnosis) Text() string {
 	run := result.New("diagnose", "an agent")
-	d.Conclude(run, "fptload run repro.js")
+	d.addTo(run, "fptload run repro.js")
 	verdict.Decide(run)
 	var out strings.Builder
 	report.NewTerminal(&out, false).Print(view.Run(run)...)

@@ -57,6 +57,9 @@ func trendAnswer(t *trend.Trend) string {
 	switch t.Result {
 	case record.Fail:
 		f := creeping(t)[0]
+		if f.Creep.Jump {
+			return sentence("A lasting jump: the " + f.Name + " went " + creepWords(f))
+		}
 		return sentence("A slow creep: the " + f.Name + " went " + creepWords(f))
 	case record.Pass:
 		return fmt.Sprintf("No key figure is creeping over these %d runs.", len(t.Runs))

@@ -170,3 +170,15 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestFilesThatAProgramWroteOrThatLackASpaceOpen(t *testing.T) {
+	for _, text := range []string{
+		`{"load": {"input": "a\/b \ud83d\ude00"}, "faults": [{"inject": "reset", "expect": "failed"}]}`,
+		"load: {input: a/b 😀}\nfaults: [{inject:reset, expect:failed}]",
+	} {
+		e, err := Parse("x.yaml", text)
+		if err != nil || e.Load.Input != "a/b 😀" || e.Faults[0].Name() != "reset" {
+			t.Errorf("%s: %v, %+v", text, err, e)
+		}
+	}
+}
