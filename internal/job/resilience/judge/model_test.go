@@ -210,6 +210,15 @@ func TestEveryStoppedTurnMustEnd(t *testing.T) {
 	}
 }
 
+func TestAFewCancellationsMayBeLostBeforeACall(t *testing.T) {
+	for late, want := range map[int]string{2: "pass.*2 of 40", 8: "fail.*8 of 40"} {
+		turns := slices.Concat(
+			slices.Repeat([]*record.Turn{modelTurn(contract.Cancelled, "", textCall("a", 1010, 9000))}, late),
+			slices.Repeat([]*record.Turn{modelTurn(contract.Cancelled, "")}, 40-late))
+		wantChecks(t, "at the start", want, Stop(Wave{Seen: ms(20_000), Turns: turns}, record.StopGrace))
+	}
+}
+
 func TestRepeatRun(t *testing.T) {
 	first := modelTurn(contract.Success, "a", textCall("a", 0, 9))
 	replayed := Repeat{first, modelTurn(contract.Success, "a")}

@@ -29,8 +29,12 @@ func (w Wave) stopped() record.Turns {
 	return w.Turns.Where(func(t *record.Turn) bool { return t.Outcome == contract.Cancelled || t.Code.Timeout() })
 }
 
+// tooManyLate is the share of the turns stopped at their very start that may not go on. Correct code on httpx loses
+// about one cancellation in twenty that lands while it connects to its model.
+const tooManyLate = 0.2
+
 // Stop checks that the agent closed its model calls when the Console closed their turns (E6).
-// Every stopped turn must do so within grace.
+// Every turn that was stopped in a call must do so within grace.
 func Stop(w Wave, grace time.Duration) record.Check {
 	check := record.Check{ID: "stop: " + w.Stage, Rule: "E6", RuleMeaning: "a closed connection cancels the turn"}
 	stopped := w.stopped()
@@ -58,8 +62,13 @@ func Stop(w Wave, grace time.Duration) record.Check {
 		evidence = "the model call stayed open for %v more"
 	}
 	check.Fix = link.StopFix
-	return fail(check, "%d of %s went on after Stop: run %s: Stop at %v; %s", len(late), stopped.InWords(),
+	check = fail(check, "%d of %s went on after Stop: run %s: Stop at %v; %s", len(late), stopped.InWords(),
 		t.RunID, t.Timings.Total, fmt.Sprintf(evidence, contract.Span(overrun(t))))
+	if !w.NeedsCall && len(lateInCall) == 0 && float64(len(late)) < tooManyLate*float64(len(stopped)) {
+		check.Status = record.Pass
+		check.Warning = true
+	}
+	return check
 }
 
 // keptCapacity is under 1, because an agent with several workers does not share its turns out evenly.
