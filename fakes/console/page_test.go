@@ -97,7 +97,7 @@ func TestChatPage(t *testing.T) {
 	p.act(chromedp.Click("#stop"))
 
 	p.say("again").send(`{"type":"RUN_ERROR","message":"<b>no</b>"}`)
-	p.shows("again | failed · AGENT_ERROR · RUN_ERROR: <b>no</b>")
+	p.shows("again | failed · AGENT_ERROR · RUN_ERROR: “<b>no</b>”")
 	const countMarkup = `document.querySelectorAll('#turns :is(img, b, i, u)').length`
 	elements, err := chromedp.Run(p.ctx, chromedp.Evaluate[int](countMarkup))
 	check(t, err)
