@@ -53,6 +53,8 @@ require github.com/joho/godotenv v1.5.1
 
 require gonum.org/v1/gonum v0.17.0
 
+require github.com/tiktoken-go/tokenizer v0.10.0
+
 require (
 	dario.cat/mergo v1.0.2 // indirect
 	github.com/Azure/go-ansiterm v0.0.0-20261006220739-8c912ac31dd4 // indirect

@@ -45,7 +45,9 @@ func TestAnthropicMessages(t *testing.T) {
 	streamedAndNot(t, func(t *testing.T, streamed bool) {
 		client := claude(t, callsTools)
 		params := claudeQuestion()
-		schema := anthropic.ToolInputSchemaParam{Properties: orderSchema["properties"]}
+		schema := anthropic.ToolInputSchemaParam{
+			Properties: orderSchema["properties"], Required: []string{"count", "state"},
+		}
 		params.Tools = []anthropic.ToolUnionParam{{OfTool: &anthropic.ToolParam{Name: "find", InputSchema: schema}}}
 		first := message(t, client, params, streamed)
 		call := first.Content[0]

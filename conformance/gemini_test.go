@@ -46,7 +46,7 @@ func TestGeminiGenerateContent(t *testing.T) {
 		"answer": {Type: genai.TypeString},
 		"count":  {Type: genai.TypeInteger, Minimum: &least},
 		"state":  {Type: genai.TypeString, Enum: []string{"open", "closed"}},
-	}}
+	}, Required: []string{"count", "state"}}
 	streamedAndNot(t, func(t *testing.T, streamed bool) {
 		models := gemini(t, callsTools)
 		tool := &genai.Tool{FunctionDeclarations: []*genai.FunctionDeclaration{{Name: "find", Parameters: schema}}}

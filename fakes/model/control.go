@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	maxControlBytes = 1 << 20
+	maxControlBytes = 8 << 20
 	maxFaults       = 1000
 )
 
@@ -39,6 +39,10 @@ func (m *Model) controlRoutes(token string) http.Handler {
 	mux.Handle("GET /control/faults", route(http.StatusOK, m.getFaults))
 	mux.Handle("POST /control/faults", route(http.StatusCreated, m.postFault))
 	mux.Handle("DELETE /control/faults/{id}", route(http.StatusOK, m.deleteFault))
+	mux.Handle("GET /control/rules", route(http.StatusOK, m.getRules))
+	mux.Handle("PUT /control/rules", route(http.StatusOK, m.putRules))
+	mux.Handle("POST /control/turns", route(http.StatusOK, m.postTurn))
+	mux.Handle("GET /control/recent", route(http.StatusOK, m.getRecent))
 	mux.Handle("GET /control/settings", route(http.StatusOK, m.getSettings))
 	mux.Handle("PUT /control/settings", route(http.StatusOK, m.putSettings))
 
@@ -117,7 +121,8 @@ func openFilter(query url.Values) func(*Call) bool {
 		wanted[turn] = true
 	}
 	return func(c *Call) bool {
-		return slices.ContainsFunc(c.AllTurns, func(turn string) bool { return wanted[turn] })
+		isWanted := func(turn string) bool { return wanted[turn] }
+		return slices.ContainsFunc(c.AllTurns, isWanted) || slices.ContainsFunc(c.From, isWanted)
 	}
 }
 
@@ -143,7 +148,10 @@ func (m *Model) deletePeak(*http.Request) (Stats, error) {
 }
 
 func describe(active *fault.Active) Fault {
-	return Fault{Spec: active.Text, Turns: active.Turns, Temporary: active.Temporary, ID: active.ID, Hits: active.Hits}
+	return Fault{
+		Spec: active.Text, Turns: active.Turns, Step: active.Step, Temporary: active.Temporary,
+		ID: active.ID, Hits: active.Hits,
+	}
 }
 
 func (m *Model) getFaults(*http.Request) ([]Fault, error) {
@@ -177,6 +185,8 @@ func (m *Model) addFault(wanted Fault) (Fault, error) {
 		return Fault{}, err
 	}
 	active.Temporary = wanted.Temporary
+	active.Step = wanted.Step
+	active.Skip = wanted.Skip
 	m.lastFault = id
 	m.faults = append(m.faults, active)
 	return describe(active), nil
@@ -204,7 +214,7 @@ func (m *Model) deleteFault(r *http.Request) (Fault, error) {
 func (m *Model) getSettings(*http.Request) (Settings, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return Settings{Speed: m.speed, FaultsOff: m.faultsOff, Upstream: m.upstream != nil}, nil
+	return Settings{Speed: m.speed, FaultsOff: m.faultsOff, Upstream: m.upstream != nil, ContextWindow: m.window}, nil
 }
 
 func (m *Model) putSettings(r *http.Request) (Settings, error) {

@@ -13,6 +13,7 @@ package model
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,7 @@ import (
 	"fptload/fakes/model/internal/fault"
 	"fptload/fakes/model/internal/quota"
 	"fptload/fakes/model/internal/reply"
+	"fptload/fakes/model/internal/schema"
 	"fptload/internal/base/spec"
 )
 
@@ -39,6 +41,14 @@ const (
 	maxTokens       = 100_000
 	// maxConversations is how many answers of the Responses API a later request can continue.
 	maxConversations = 50_000
+	// maxOrigins is how many answers can be followed back to their turn.
+	maxOrigins = 50_000
+
+	// DefaultContextWindow and DefaultPrefillRate are those of a usual model.
+	DefaultContextWindow = 128_000
+	DefaultPrefillRate   = 20_000
+	// MaxSpeed is the highest speed, at which every answer comes at once.
+	MaxSpeed = 1e6
 )
 
 // Config describes a model. The zero Config is a healthy model whose answers take about 2.8 s.
@@ -55,6 +65,13 @@ type Config struct {
 	// ToolShare is how often the model calls one of Tools before it answers, or with none named, the
 	// first tool that is offered. The default is "100%" with Tools, and otherwise "0%".
 	ToolShare string
+	// Rules say what to answer to some calls. The first that fits a call is used.
+	Rules []Rule
+	// ContextWindow is the most tokens of a request, and PrefillRate how many are read in a second.
+	// 0 means the default.
+	ContextWindow, PrefillRate int
+	// Dimensions is the size of an embedding whose request gives none. 0 means that of the provider.
+	Dimensions int
 	// RPM and TPM are the quotas of requests and tokens a minute. 0 is no quota.
 	RPM, TPM int
 	// Faults are active from the start. Each is NAME[=VALUE][,SETTING=VALUE]…; see [Faults].
@@ -72,18 +89,23 @@ type Config struct {
 
 // Model serves the providers' routes under any base path, and its own under /control/.
 type Model struct {
-	seed     uint64
-	firstID  uint64 // random, so that no marker of an earlier process passes for one of this
-	pace     pace.Pace
-	style    reply.Style
-	upstream *upstream // nil if the model answers by itself
-	control  http.Handler
+	seed                            uint64
+	firstID                         uint64 // random, so that no marker of an earlier process passes for one of this
+	pace                            pace.Pace
+	window, prefillRate, dimensions int
+	upstream                        *upstream // nil if the model answers by itself
+	control                         http.Handler
 
 	calls         atomic.Uint64
 	conversations *lru.Cache[string, reply.Context]
-	playing       sync.WaitGroup // the calls that were admitted before Close
+	origins       *lru.Cache[string, reply.Origin] // by the id of a call
+	turnTools     *lru.Cache[string, string]       // by the marker of a turn
+	playing       sync.WaitGroup                   // the calls that were admitted before Close
 
 	mu        sync.Mutex
+	style     reply.Style
+	rulesUsed []int64
+	recent    []Exchange
 	speed     float64
 	faultsOff bool
 	quota     quota.Quota
@@ -112,17 +134,23 @@ func New(cfg Config) (*Model, error) {
 		return nil, fmt.Errorf("tool share %q: %w", cfg.ToolShare, err)
 	}
 	m := &Model{
-		seed:    cfg.Seed,
-		firstID: rand.Uint64() >> 1,
-		pace:    timing,
-		style:   reply.Style{Tokens: cmp.Or(cfg.Tokens, 100), Tools: cfg.Tools, ToolShare: toolShare},
-		speed:   cmp.Or(cfg.Speed, 1),
-		quota:   quota.Quota{Requests: cfg.RPM, Tokens: cfg.TPM},
-		log:     callLog{open: map[uint64]*exchange{}, tools: map[string]ToolUse{}},
+		seed:        cfg.Seed,
+		firstID:     rand.Uint64() >> 1,
+		pace:        timing,
+		window:      cmp.Or(cfg.ContextWindow, DefaultContextWindow),
+		prefillRate: cmp.Or(cfg.PrefillRate, DefaultPrefillRate),
+		dimensions:  cfg.Dimensions,
+		style:       reply.Style{Tokens: cmp.Or(cfg.Tokens, 100), Tools: cfg.Tools, ToolShare: toolShare},
+		speed:       cmp.Or(cfg.Speed, 1),
+		quota:       quota.Quota{Requests: cfg.RPM, Tokens: cfg.TPM},
+		log:         callLog{open: map[uint64]*exchange{}, tools: map[string]ToolUse{}},
 	}
 	m.control = m.controlRoutes(cfg.Token)
-	m.conversations, err = lru.New[string, reply.Context](maxConversations)
-	if err != nil {
+	// lru.New fails only for a size below 1.
+	m.conversations, _ = lru.New[string, reply.Context](maxConversations)
+	m.origins, _ = lru.New[string, reply.Origin](maxOrigins)
+	m.turnTools, _ = lru.New[string, string](maxSteeredTurns)
+	if err := m.setRules(cfg.Rules); err != nil {
 		return nil, err
 	}
 	if cfg.Upstream != "" {
@@ -145,6 +173,10 @@ func (cfg Config) check() error {
 		return fmt.Errorf("tokens is %d; give a count from 1 to %d", cfg.Tokens, maxTokens)
 	case slices.Contains(cfg.Tools, ""):
 		return errors.New("a tool's name is empty (is a variable not set?)")
+	case cfg.ContextWindow < 0 || cfg.PrefillRate < 0:
+		return errors.New("the context window or the prefill rate is negative; give a count of tokens")
+	case cfg.Dimensions < 0 || cfg.Dimensions > api.MaxDimensions:
+		return fmt.Errorf("dimensions is %d; give a count from 1 to %d", cfg.Dimensions, api.MaxDimensions)
 	case cfg.RPM < 0 || cfg.TPM < 0:
 		return errors.New("a quota is negative; give a count for a minute, or 0 for no quota")
 	}
@@ -152,7 +184,7 @@ func (cfg Config) check() error {
 }
 
 func checkSpeed(speed float64) error {
-	if speed >= 0.001 && speed <= 1e6 {
+	if speed >= 0.001 && speed <= MaxSpeed {
 		return nil
 	}
 	return fmt.Errorf("speed is %v; give a number from 0.001 to 1000000, such as 10", speed)
@@ -234,3 +266,12 @@ func TurnMarkers(text string) []string { return reply.TurnMarkers(text) }
 
 // CallMarkers returns the different words in text that are the Marker or the EndMarker of a [Call].
 func CallMarkers(text string) []string { return reply.CallMarkers(text) }
+
+// Digest stands for a text, as [Call.Said] does.
+func Digest(text string) string { return reply.Digest(text) }
+
+// Marked is the part of text from its first marker of a call to its last. It is all of a text that has none.
+func Marked(text string) string { return reply.Marked(text) }
+
+// Overlay lays the fields of one JSON object over those of another, as a [Rule] does.
+func Overlay(base, over json.RawMessage) json.RawMessage { return schema.Overlay(base, over) }

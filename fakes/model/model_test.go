@@ -188,7 +188,7 @@ func call(m *model.Model, method, path, body string) *httptest.ResponseRecorder 
 
 func TestSpeedScalesThePaceButNotAFault(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m, _ := model.New(model.Config{FirstToken: "2s", TokenRate: "10", Tokens: 11})
+		m, _ := model.New(model.Config{FirstToken: "2s", TokenRate: "10", Tokens: 11, PrefillRate: 5})
 		takes := func(want time.Duration) {
 			t.Helper()
 			for _, stream := range []bool{true, false} {
@@ -199,17 +199,17 @@ func TestSpeedScalesThePaceButNotAFault(t *testing.T) {
 				}
 			}
 		}
-		takes(3 * time.Second)
+		takes(4 * time.Second) // the request has five tokens
 		call(m, "PUT", "/control/settings", `{"speed":10}`)
-		takes(300 * time.Millisecond)
+		takes(400 * time.Millisecond)
 		call(m, "POST", "/control/faults", `{"spec":"stall=5s"}`)
-		takes(5300 * time.Millisecond)
+		takes(5400 * time.Millisecond)
 	})
 }
 
 func TestQuotasRefuseUntilTheMinuteHasRoom(t *testing.T) {
 	body := chat("a", false)
-	cost := (len(body)+3)/4 + 1
+	const cost = 5 + 1 // tokens in and out
 	for kind, cfg := range map[string]model.Config{"requests": {RPM: 2}, "tokens": {TPM: 2 * cost}} {
 		synctest.Test(t, func(t *testing.T) {
 			cfg.FirstToken = "0s"

@@ -1,9 +1,13 @@
 package model
 
 import (
+	"cmp"
 	"hash/fnv"
+	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"fptload/fakes/internal/pace"
@@ -20,8 +24,9 @@ type exchange struct {
 	api   *api.API
 	out   wire.Response
 
-	turn       string
-	offered    []string // the names of the request's tools
+	turns      []string     // those that may have made the call, the likeliest last
+	again      *reply.Reply // the reply of a model that loops, if it could
+	offered    []string     // the names of the request's tools
 	answer     api.Answer
 	final      bool // whether the answer has words for a fault to spoil
 	firstToken time.Duration
@@ -29,7 +34,8 @@ type exchange struct {
 	fault      fault.Spec
 	failure    api.Failure // sent in place of the answer, if it has a status
 	quota      quota.State
-	awaited    bool // whether Model.Close waits for the call
+	keep       func() // stores the conversation, on an API that does
+	awaited    bool   // whether Model.Close waits for the call
 
 	call Call // guarded by model.mu once the call is admitted
 }
@@ -38,58 +44,97 @@ type exchange struct {
 func (m *Model) newExchange(a *api.API, r *http.Request, body []byte, started time.Time) *exchange {
 	id := m.calls.Add(1)
 	request, err := a.Read(r.URL, body)
-	earlier, _ := m.conversations.Get(request.Continues)
-	noticed := reply.Read(request, body, earlier)
+	request.SetDimensions(m.dimensions)
+	earlier, known := m.conversations.Get(cmp.Or(request.Continues, request.Conversation))
+	request.Partial = request.Partial || request.Continues != "" && !known
+	noticed := reply.Read(request, body, earlier, m.origins.Get)
 	e := &exchange{
 		model: m,
 		api:   a,
-		turn:  noticed.Turn(),
+		turns: noticed.Candidates(),
 		final: a.Generates(),
 		answer: api.Answer{
 			Format:   request.Format,
 			ID:       reply.Spell(m.firstID + id),
 			Created:  started.Unix(),
-			TokensIn: api.CountTokens(len(body)),
+			TokensIn: earlier.Kept.Tokens + request.Tokens(),
 		},
 		call: Call{
 			ID: id, API: a.Name, Streamed: request.Stream, StartedAt: started, End: Open,
-			Digest: digest(r.URL.Path, body),
-			Turns:  noticed.Turns, AllTurns: noticed.AllTurns,
+			Step: a.Name, Digest: digest(r.URL.Path, body),
+			Turns: noticed.Turns, AllTurns: noticed.AllTurns, From: noticed.From,
 		},
 	}
-	if m.upstream != nil {
-		return e
-	}
-	if err != nil {
-		e.failure = api.Failure{Status: http.StatusBadRequest, Message: "the request is not valid: " + err.Error()}
-		return e
+	if a.Generates() {
+		e.call.Step = reply.Step(request, "")
 	}
 
 	random := pace.Random(m.seed, id)
-	e.firstToken, e.gap = m.pace.Draw(random)
-	if !a.Generates() {
+	switch {
+	case m.upstream != nil:
+	case err != nil:
+		e.failure = api.Failure{Status: http.StatusBadRequest, Message: "the request is not valid: " + err.Error()}
+	case !a.Generates():
+		e.firstToken, _ = m.pace.Draw(random)
 		e.firstToken /= 10 // nothing is generated
-		return e
+	default:
+		e.firstToken, e.gap = m.pace.Draw(random)
+		e.firstToken += time.Duration(e.answer.TokensIn) * time.Second / time.Duration(m.prefillRate)
+		if e.failure = a.Refuse(request, earlier.Kept, m.window); e.failure.Status == 0 {
+			e.compose(request, noticed, random)
+		}
 	}
+	if e.call.Undecided == "" {
+		e.call.Refusal = e.failure.Message
+	}
+	return e
+}
+
+// compose decides what the model says.
+func (e *exchange) compose(request api.Request, noticed reply.Context, random *rand.Rand) {
+	m := e.model
 	for _, tool := range request.Tools {
 		e.offered = append(e.offered, tool.Name)
 	}
-	said, err := m.style.Compose(request, noticed, e.answer.ID, random)
+	style := m.styleFor(e.turns)
+	said, err := style.Compose(request, noticed, e.answer.ID, random)
 	if err != nil {
 		e.call.Undecided = err.Error()
 		e.failure = api.Failure{Status: http.StatusBadRequest, Message: err.Error() + "; give --model-tool NAME"}
-		return e
+		return
 	}
+	e.say(said)
+	e.call.Step = reply.Step(request, said.Tool)
+	m.remember(e.call, request, said)
+	m.origins.Add(e.answer.ID, noticed.Origin())
+
+	// Only a tool that the user allows is called again, since a history can hold any call.
+	if fresh, tool := noticed.Again(); tool != "" && style.Allows(tool) {
+		style.OnlyTool = &tool
+		if again, err := style.Compose(request, fresh, e.answer.ID, random); err == nil && again.Tool != "" {
+			e.again = &again
+		}
+	}
+	if e.api == api.Responses {
+		conversation := request.Conversation
+		e.keep = func() {
+			m.conversations.Add(e.answer.ID, noticed.After(&e.answer))
+			if conversation != "" {
+				m.conversations.Add(conversation, noticed.After(&e.answer))
+			}
+		}
+	}
+}
+
+func (e *exchange) say(said reply.Reply) {
 	e.final = said.Final
 	e.answer.Tool = said.Tool
 	e.answer.Tokens = said.Tokens
+	e.answer.AtLimit = said.AtLimit
 	e.call.Tool = said.Tool
 	e.call.Marker = said.Marker
 	e.call.EndMarker = said.EndMarker
-	if a == api.Responses {
-		m.conversations.Add(e.answer.ID, noticed.After(said.Tool))
-	}
-	return e
+	e.call.Said = said.Said
 }
 
 func digest(path string, body []byte) string {
@@ -116,6 +161,7 @@ func (m *Model) admit(e *exchange) {
 	} else {
 		e.dropAnswer()
 	}
+	e.again = nil
 	e.call.RetryAfter = int(e.failure.RetryAfter / time.Second)
 	m.log.start(e)
 	if m.closed {
@@ -139,14 +185,24 @@ func (m *Model) chargeQuota(e *exchange) {
 // pickFault applies the oldest fault that hits the call.
 func (m *Model) pickFault(e *exchange) {
 	for _, active := range m.faults {
-		applies := e.final || !active.Kind.OnAnswer()
-		if applies && active.Pick(e.turn) {
+		applies := e.call.Admits(string(active.Kind)) && (e.final || active.Step != "" || !active.Kind.OnAnswer())
+		if active.Kind == fault.ToolLoop {
+			applies = e.again != nil
+		}
+		if applies && active.Pick(e.turns, e.call.Step) {
 			e.call.Fault = string(active.Kind)
 			e.call.FaultID = active.ID
 			e.applyFault(active.Spec)
 			return
 		}
 	}
+}
+
+// isActive reports whether a fault is still switched on.
+func (m *Model) isActive(id int) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.ContainsFunc(m.faults, func(active *fault.Active) bool { return active.ID == id })
 }
 
 func (e *exchange) applyFault(spec fault.Spec) {
@@ -165,16 +221,15 @@ func (e *exchange) applyFault(spec fault.Spec) {
 		e.failure = rateLimited(spec.Time, false)
 	case fault.Empty:
 		e.dropAnswer()
+	case fault.BadArguments:
+		whole := strings.Join(e.answer.Tokens, "")
+		e.answer.Tokens = []string{strings.TrimSuffix(whole, "}") + `,"`}
+	case fault.ToolLoop:
+		e.say(*e.again)
 	}
 }
 
-func (e *exchange) dropAnswer() {
-	e.answer.Tool = ""
-	e.answer.Tokens = nil
-	e.call.Tool = ""
-	e.call.Marker = ""
-	e.call.EndMarker = ""
-}
+func (e *exchange) dropAnswer() { e.say(reply.Reply{}) }
 
 // rateLimited returns a 429. Retry-After holds whole seconds, so the wait is rounded up.
 func rateLimited(wait time.Duration, ofTokens bool) api.Failure {

@@ -1,11 +1,13 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"fptload/fakes/model/internal/fault"
 	"fptload/fakes/model/internal/wire"
@@ -62,6 +64,9 @@ func (e *exchange) stream(due time.Time) error {
 				return err
 			}
 			pending = ""
+			if e.fault.Kind == fault.StreamError {
+				return cmp.Or(e.send(e.api.Fail(&e.answer, i), 0), errCut)
+			}
 			if err := e.interrupt(due); err != nil {
 				return err
 			}
@@ -78,6 +83,7 @@ func (e *exchange) stream(due time.Time) error {
 		pending = ""
 		due = due.Add(e.gap)
 	}
+	e.keepConversation()
 	return e.send(pending+e.api.Close(&e.answer), 0)
 }
 
@@ -88,7 +94,14 @@ func (e *exchange) interrupt(at time.Time) error {
 	switch e.fault.Kind {
 	case fault.Stall:
 		return e.out.Wait(at.Add(e.fault.Time))
-	case fault.Cut:
+	case fault.Hold:
+		const lookEvery = 10 * time.Millisecond
+		for e.model.isActive(e.call.FaultID) {
+			if err := e.out.Wait(time.Now().Add(lookEvery)); err != nil {
+				return err
+			}
+		}
+	case fault.Cut, fault.StreamError:
 		return errCut
 	case fault.Reset:
 		if err := e.out.Wait(time.Now().Add(timeToRead)); err != nil {
@@ -106,7 +119,17 @@ func (e *exchange) sendWhole(firstToken time.Time) error {
 		return err
 	}
 	e.sendHead(http.StatusOK, e.answer.ContentType())
+	if e.fault.Kind != fault.Cut && e.fault.Kind != fault.Reset {
+		e.keepConversation()
+	}
 	return e.sendBody(e.api.Whole(&e.answer), tokens)
+}
+
+// keepConversation lets a later request continue an answer that is sent to its end.
+func (e *exchange) keepConversation() {
+	if e.keep != nil {
+		e.keep()
+	}
 }
 
 // sendBody sends a body that is not a stream. A fault on the answer acts halfway through it,
@@ -155,7 +178,22 @@ func (e *exchange) send(text string, tokens int) error {
 			c.TokensOut += tokens
 		})
 	}
+	if e.fault.Kind == fault.Split && text != "" {
+		at := splitPoint(text)
+		if err := cmp.Or(e.out.Write(text[:at]), e.out.Wait(time.Now().Add(e.fault.Time))); err != nil {
+			return err
+		}
+		text = text[at:]
+	}
 	return e.out.Write(text)
+}
+
+// splitPoint is inside the first letter of several bytes, or else in the middle.
+func splitPoint(text string) int {
+	if at := strings.IndexFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }); at >= 0 {
+		return at + 1
+	}
+	return len(text) / 2
 }
 
 func (e *exchange) record(change func(*Call)) {

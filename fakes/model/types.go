@@ -1,6 +1,13 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"fptload/fakes/model/internal/api"
+	"fptload/fakes/model/internal/fault"
+	"fptload/fakes/model/internal/reply"
+	"fptload/fakes/model/internal/schema"
+)
 
 // A Call is one request to the model, as GET /control/calls gives it.
 type Call struct {
@@ -8,6 +15,8 @@ type Call struct {
 	// API is "chat", "responses", "embeddings", "anthropic" or "gemini".
 	API      string `json:"api"`
 	Streamed bool   `json:"streamed"`
+	// Step is a short name for what the call asks for: its schema, its tool, or the start of its system prompt.
+	Step string `json:"step,omitempty"`
 	// Digest is a hash of the path and the body. A retry has the same as the call that it repeats.
 	Digest string `json:"digest"`
 
@@ -34,6 +43,8 @@ type Call struct {
 	Turns    []string `json:"turns,omitempty"`
 	AllTurns []string `json:"allTurns,omitempty"`
 
+	// From are the turns behind the earlier answers that the request holds, such as a summary.
+	From []string `json:"from,omitempty"`
 	// Tool is the name of the tool that the answer calls, if it is a tool call.
 	Tool string `json:"tool,omitempty"`
 	// Undecided says why the call got a 400: it required one of several tools, and none was allowed.
@@ -42,6 +53,28 @@ type Call struct {
 	// last word, which a cut answer lacks. Both are empty if the answer has no markers.
 	Marker    string `json:"marker,omitempty"`
 	EndMarker string `json:"endMarker,omitempty"`
+	// Said is the [Digest] of the answer from one marker to the other, or of the text of a rule.
+	Said string `json:"said,omitempty"`
+	// Refusal is the message of a 400, which a real provider would give too.
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// Answers reports whether the call asked for an answer, and not for embeddings.
+func (c *Call) Answers() bool { return c.API != api.Embeddings.Name }
+
+// Admits reports whether a fault of this name can act on such a call.
+func (c *Call) Admits(name string) bool {
+	switch fault.Kind(name) {
+	case fault.StreamError:
+		return c.Streamed
+	case fault.BadArguments: // where arguments are an object in the response, they cannot be broken
+		return c.Tool != "" && c.API != api.Generate.Name && (c.Streamed || c.API != api.Messages.Name)
+	case fault.ToolLoop:
+		return c.Tool != ""
+	case fault.Empty, fault.Drip, fault.Split:
+		return c.Answers()
+	}
+	return true
 }
 
 // End says how a call ended.
@@ -95,6 +128,9 @@ type Fault struct {
 	Spec string `json:"spec"`
 	// Turns, if given, limits the fault to the calls of these turn markers.
 	Turns []string `json:"turns,omitempty"`
+	// Step, if given, limits it to the calls of that step, and spares the first Skip of them.
+	Step string `json:"step,omitempty"`
+	Skip int    `json:"skip,omitempty"`
 	// Temporary marks the fault of one experiment. If that is killed, the next command removes the fault.
 	Temporary bool `json:"temporary,omitempty"`
 	// The model fills in ID, and Hits: how many calls the fault has hit.
@@ -110,6 +146,8 @@ type Settings struct {
 	FaultsOff bool `json:"faultsOff,omitempty"`
 	// Upstream says that a real model answers, so that answers have no markers. PUT ignores it.
 	Upstream bool `json:"upstream"`
+	// ContextWindow is the most tokens of a request. PUT ignores it.
+	ContextWindow int `json:"contextWindow"`
 }
 
 // ToolUse counts the calls that offered a tool, and those whose answer called it.
@@ -117,4 +155,39 @@ type Settings struct {
 type ToolUse struct {
 	Offered int64 `json:"offered"`
 	Called  int64 `json:"called"`
+}
+
+// These describe what the model answers to some calls. docs/reference/fake-model.md has their meaning.
+type (
+	Rule   = reply.Rule
+	When   = reply.When
+	Choice = schema.Choice
+)
+
+// Rules is the answer of GET /control/rules, and the body of PUT.
+type Rules struct {
+	List []Rule `json:"rules"`
+	// Used counts the calls that each rule has answered. PUT ignores it.
+	Used []int64 `json:"used"`
+}
+
+// TurnTool is the body of POST /control/turns. In that turn the model calls Tool first, or by chance none.
+type TurnTool struct {
+	Turn string `json:"turn"`
+	Tool string `json:"tool"`
+}
+
+// An Exchange is the start of what a call asked, and of what it got. GET /control/recent gives the latest.
+type Exchange struct {
+	ID     uint64 `json:"id"`
+	Step   string `json:"step"`
+	Schema string `json:"schema,omitempty"`
+	System string `json:"system,omitempty"`
+	Input  string `json:"input"`
+	// JSON says that the call asked for JSON. Tool is the one that the reply calls.
+	JSON  bool   `json:"json,omitempty"`
+	Tool  string `json:"tool,omitempty"`
+	Reply string `json:"reply"`
+	// Choices are the booleans and enums in the reply.
+	Choices []Choice `json:"choices,omitempty"`
 }

@@ -194,6 +194,8 @@ func (e *exchange) beforeToken(i int) error {
 	switch {
 	case e.fault.Kind == fault.Drip && i > 0 && i <= assumedTokens:
 		return e.out.Wait(time.Now().Add(e.fault.Time / assumedTokens))
+	case i == e.fault.After(assumedTokens) && e.fault.Kind == fault.StreamError:
+		return cmp.Or(e.send("\n"+e.api.Fail(&e.answer, i), 0), errCut)
 	case i == e.fault.After(assumedTokens):
 		return e.interrupt(time.Now())
 	}

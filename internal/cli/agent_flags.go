@@ -167,6 +167,9 @@ func (f *agentFlags) completeTarget(cmd *cobra.Command, spec target.Spec) (_ tar
 	spec.Client.Masker = spec.Masker()
 	variables, _ := cmd.Flags().GetStringArray("env") // a command with no script has none
 	spec.Client.Masker.Add(secret.InEnvironment(variables)...)
+	if file := projectOf(cmd); file != nil {
+		spec.Client.Masker.Add(file.Secrets...)
+	}
 	return spec, nil
 }
 

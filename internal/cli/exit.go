@@ -61,7 +61,7 @@ func markOwnFailures(cmd *cobra.Command) {
 			return err
 		}
 		if _, bad := errors.AsType[input.Mistake](err); bad {
-			return &exitError{exitUsage, err}
+			return &exitError{exitUsage, projectOf(cmd).Locate(err)}
 		}
 		if cmd.Context().Err() != nil {
 			return &exitError{exitInterrupted, errors.New("interrupted")}

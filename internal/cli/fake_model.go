@@ -3,8 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"fptload/internal/target/rules"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -19,6 +24,7 @@ const modelTokenVariable = "FPTLOAD_MODEL_TOKEN"
 // modelFlags describe a fake model, for `fake model` and for the commands that start one.
 type modelFlags struct {
 	config model.Config
+	rules  rulesFlag
 	names  []string
 }
 
@@ -46,6 +52,14 @@ func (f *modelFlags) add(flags *pflag.FlagSet, prefix string) {
 		"a fault of the model, as `SPEC`, active from the start; repeatable")
 	flags.StringVar(&c.Upstream, name("upstream"), "",
 		"base `URL` of a real model to pass the calls to; they are still counted and faulted")
+	c.ContextWindow = model.DefaultContextWindow
+	flags.Var(countValue(&c.ContextWindow, math.MaxInt32), name("context-window"), "the most tokens of a request")
+	c.PrefillRate = model.DefaultPrefillRate
+	flags.Var(countValue(&c.PrefillRate, math.MaxInt32), name("prefill-rate"),
+		"tokens of a request that the model reads in a second, before its first token")
+	flags.Var(countValue(&c.Dimensions, math.MaxInt32), name("dimensions"),
+		"the size of an embedding, unless its request gives one (default: the provider's)")
+	flags.Var(&f.rules, name("rules"), "a YAML `file` of rules that say what the model answers")
 }
 
 // changed returns the name of the first of these flags that was given, or "".
@@ -99,6 +113,7 @@ func (f *fakeModelFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	f.config.Token = os.Getenv(modelTokenVariable)
+	f.config.Rules = f.rules.list.ForModel()
 	fake, err := model.New(f.config)
 	if err != nil {
 		return usage(err)
@@ -110,4 +125,25 @@ func (f *fakeModelFlags) run(cmd *cobra.Command) error {
 	printBaseURL(cmd, "http", ln.Addr())
 	err = serve(cmd.Context(), ln, fake, time.Second)
 	return errors.Join(err, fake.Close())
+}
+
+// rulesFlag is a file of rules. In the project file, the rules may stand in its place.
+type rulesFlag struct {
+	path string
+	list rules.List
+}
+
+func (f *rulesFlag) Type() string   { return "string" }
+func (f *rulesFlag) String() string { return f.path }
+
+func (f *rulesFlag) Set(path string) (err error) {
+	f.path = path
+	f.list, err = rules.Read(path)
+	return err
+}
+
+// SetInline implements project.Inline.
+func (f *rulesFlag) SetInline(file string, content *yaml.Node) (err error) {
+	f.list, err = rules.Parse(file, content)
+	return err
 }

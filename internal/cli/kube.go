@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"fptload/internal/cli/project"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -88,10 +90,10 @@ func (f *kubeFlags) print(cmd *cobra.Command, args []string) error {
 // flagsOfRun are the flags that the user gave, except those of the Job itself.
 func (f *kubeFlags) flagsOfRun(cmd *cobra.Command) (flags []kube.Flag) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if f.jobFlags.Lookup(flag.Name) != nil {
+		if f.jobFlags.Lookup(flag.Name) != nil || flag.Name == "config" {
 			return
 		}
-		for _, value := range flagValues(flag) {
+		for _, value := range project.Values(flag) {
 			flags = append(flags, kube.Flag{Name: flag.Name, Value: value})
 		}
 	})

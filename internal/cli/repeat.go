@@ -3,9 +3,10 @@ package cli
 import (
 	"cmp"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
+
+	"fptload/internal/cli/project"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -30,27 +31,21 @@ func repeatCommand(cmd *cobra.Command, masker *secret.Masker) repeat.Command {
 	}
 
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		switch {
-		case slices.Contains(notRepeated, flag.Name):
+		// The pasted command reads the file again, but may be one that has another section of it.
+		switch fromFile, inSection := projectOf(cmd).Gave(flag.Name); {
+		case slices.Contains(notRepeated, flag.Name), fromFile && (!inSection || flag.Value.String() == ""):
 		case flag.Value.Type() == "bool":
 			words := strings.TrimSuffix("--"+flag.Name+"="+flag.Value.String(), "=true")
 			again.Flags = append(again.Flags, repeat.Flag{Name: flag.Name, Words: words})
 		default:
-			for _, value := range flagValues(flag) {
+			for _, value := range project.Values(flag) {
 				again.Flags = append(again.Flags, repeatFlag(flag.Name, value, masker)...)
 			}
 		}
 	})
+	again.Targeted = anyChanged(cmd, "url", "agent-cmd", "agent-image")
 	again.Whole = again.Line(cmd.Name(), cmd.Flags().Args()...)
 	return again
-}
-
-// flagValues gives a value for each time that a flag would have to be given.
-func flagValues(flag *pflag.Flag) []string {
-	if list, ok := flag.Value.(interface{ GetSlice() []string }); ok {
-		return list.GetSlice()
-	}
-	return []string{flag.Value.String()}
 }
 
 // repeatFlag words one value of a flag. It leaves out a secret header, unless a variable is known to hold it:
@@ -71,11 +66,11 @@ func repeatFlag(name, value string, masker *secret.Masker) []repeat.Flag {
 		header, content, _ := strings.Cut(value, ":")
 		content = strings.TrimSpace(content)
 		scheme := content[:strings.LastIndex(content, " ")+1]
-		switch holder := holderOf(content[len(scheme):]); {
+		switch holder := secret.HolderOf(content[len(scheme):]); {
 		case strings.HasPrefix(value, "@") || secret.HarmlessHeader(header):
 			word = plain.Word(value)
 		case holder != "" && (scheme == "" || strings.EqualFold(scheme, "Bearer ")):
-			word = plain.Word(header+": "+scheme) + variableFor("", holder)
+			word = plain.Word(header+": "+scheme) + variableFor(content[len(scheme):], holder)
 		default:
 			return nil
 		}
@@ -83,47 +78,18 @@ func repeatFlag(name, value string, masker *secret.Masker) []repeat.Flag {
 	return []repeat.Flag{{Name: name, Words: "--" + name + " " + word}}
 }
 
-// lastName matches the name of the setting whose value comes next.
-var lastName = regexp.MustCompile(`(\w+)[= ]['"]?$`)
-
 // withoutSecrets quotes text for a shell, with a variable in place of each secret.
 func withoutSecrets(text string, masker *secret.Masker) string {
-	word := ""
-	copied := 0
-	for start, end := range masker.Secrets(text) {
-		name := "SECRET"
-		if found := lastName.FindStringSubmatch(text[:start]); found != nil {
-			name = found[1]
-		}
-		if start > copied {
-			word += plain.Word(text[copied:start])
-		}
-		word += variableFor(text[start:end], name)
-		copied = end
-	}
-	if copied < len(text) || word == "" {
-		word += plain.Word(text[copied:])
-	}
-	return word
-}
-
-var notInVariable = regexp.MustCompile(`^\d|\W`)
-
-// variableFor names the variable that holds value. If none does, it makes one of name.
-func variableFor(value, name string) string {
-	if os.Getenv(name) == "" || value != "" && os.Getenv(name) != value {
-		name = cmp.Or(holderOf(value), strings.ToUpper(notInVariable.ReplaceAllString(name, "_")))
-	}
-	return `"${` + name + `:?}"`
-}
-
-// holderOf is a variable of our environment that has this value, or "".
-func holderOf(value string) string {
-	for _, setting := range os.Environ() {
-		name, content, _ := strings.Cut(setting, "=")
-		if content == value && value != "" && !notInVariable.MatchString(name) {
-			return name
+	var word strings.Builder
+	for piece := range masker.Pieces(text) {
+		if piece.Name == "" {
+			word.WriteString(plain.Word(piece.Text))
+		} else {
+			word.WriteString(variableFor(piece.Text, piece.Name))
 		}
 	}
-	return ""
+	return word.String()
 }
+
+// variableFor makes a shell fill in a secret, and refuse the command if that is not set.
+func variableFor(value, name string) string { return `"${` + secret.VariableFor(value, name) + `:?}"` }

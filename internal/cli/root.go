@@ -58,6 +58,8 @@ input, 1 fptload's own failure, 130 interrupted.`,
 		newCapacityCommand(), newChaosCommand(), newNightlyCommand(), newVerifyCommand(), newFakeCommand(),
 		newReportCommand(), newCompareCommand(), newMergeCommand(), newKubeCommand(),
 	)
+	addProjectFile(root)
+	groupHelp(root)
 	markOwnFailures(root)
 	return root
 }

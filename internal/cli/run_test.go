@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -40,6 +41,7 @@ func startStub(t *testing.T, reply func(n int, w http.ResponseWriter, r *http.Re
 		n := len(s.requests)
 		s.mu.Unlock()
 		w.Header().Set("Content-Type", "text/event-stream")
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		reply(n, w, r)
 	}))
 	t.Cleanup(server.Close)

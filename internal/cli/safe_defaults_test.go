@@ -264,9 +264,10 @@ func TestSharedFilesHoldNoWordsOfCustomers(t *testing.T) {
 	t.Parallel()
 	const phone = "0912345678"
 	prompts := tempFile(t, "chats.txt", "SĐT "+phone+"\n\nlỗi “"+phone+"” "+phone+"\n422 "+phone+"\n")
-	var s *stubAgent
-	s = startStub(t, func(n int, w http.ResponseWriter, _ *http.Request) {
-		switch input := s.seen()[n-1].Input; {
+	s := startStub(t, func(_ int, w http.ResponseWriter, r *http.Request) {
+		var req contract.Request
+		_ = json.NewDecoder(r.Body).Decode(&req)
+		switch input := req.Input; {
 		case strings.HasPrefix(input, "lỗi"):
 			writeFrame(w, `{"type":"RUN_ERROR","message":"`+input+`"}`)
 		case strings.HasPrefix(input, "422"):

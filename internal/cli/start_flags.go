@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
+
+	"fptload/internal/target/rules"
 
 	"github.com/spf13/cobra"
 
@@ -52,7 +55,10 @@ func (f *startFlags) apply(cmd *cobra.Command, spec *target.Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	f.command.DotEnv, err = input.DotEnv(".env")
+	if fromFile, _ := projectOf(cmd).Gave("agent-cmd"); fromFile {
+		f.command.Dir = projectOf(cmd).Dir()
+	}
+	f.command.DotEnv, err = input.DotEnv(filepath.Join(f.command.Dir, ".env"))
 	if err != nil && f.command.Line != "" { // an agent that we do not start may have nothing to do with that file
 		return err
 	}
@@ -77,6 +83,10 @@ func (f *startFlags) apply(cmd *cobra.Command, spec *target.Spec) (err error) {
 
 func (f *startFlags) applyModel(cmd *cobra.Command, spec *target.Spec) (err error) {
 	setting := f.model.changed(cmd.Flags())
+	spec.Model.Rules = f.model.rules.list
+	if setting == rules.Key && cmd.Flags().Changed("model") {
+		setting = "" // rules can be given to a model that is running
+	}
 	switch {
 	case cmd.Flags().Changed("model") && spec.Kind() != target.URL:
 		return errors.New("--model names the fake model that the agent at --url calls, so give --url; " +

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"fptload/internal/base/input"
@@ -56,6 +57,11 @@ func (o *Output) label(run *result.Run) {
 func (o *Output) Finish(ctx context.Context, run *result.Run) (*result.Run, error) {
 	run.Interrupted = run.Interrupted || ctx.Err() != nil
 	o.label(run)
+	for _, rule := range slices.Sorted(maps.Keys(run.Rules)) {
+		if run.Rules[rule] == 0 && run.Turns.Started > 0 {
+			run.Warn("the model's rule at " + rule + " fitted no call")
+		}
+	}
 	verdict.Decide(run)
 	if o.Journal.Dir() == "" {
 		return run, nil

@@ -34,6 +34,7 @@ func (f *Facts) Add(other *Facts) {
 	}
 	f.FakeAnswered = f.FakeAnswered || other.FakeAnswered
 	f.Tools = AddCounts(f.Tools, other.Tools)
+	f.Rules = AddCounts(f.Rules, other.Rules)
 	f.Settings.Private = f.Settings.Private || other.Settings.Private
 	f.addGroups(&other.Evidence)
 	f.Breaker.keepWorse(other.Breaker)

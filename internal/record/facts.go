@@ -66,6 +66,8 @@ type Evidence struct {
 	FakeAnswered bool `json:"fakeAnswered,omitempty"`
 	// Tools counts the calls of each tool that the agent offered its fake model.
 	Tools map[string]int64 `json:"tools,omitempty"`
+	// Rules counts the calls that each rule of the fake model answered, by the rule's place in its file.
+	Rules map[string]int64 `json:"rules,omitempty"`
 
 	Answers  Answers      `json:"answers,omitzero"`
 	ByTurn   TurnGroups   `json:"byTurn,omitempty"`

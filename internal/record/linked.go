@@ -18,6 +18,9 @@ type Linked struct {
 	// Heard are the markers of calls in the text that reached the user, whichever turn made those calls.
 	Heard []string
 
+	// Shown are digests of the model's words as the user got them: in the last message that has any, and in
+	// all the text. There are none if the turn's text was not kept.
+	Shown []string
 	// Calls up to the id AfterID belong to an earlier turn with the same marker.
 	AfterID uint64
 }
@@ -41,6 +44,8 @@ const (
 // WordsOf says how much of any call's answer is in the turn's text.
 func (t *Linked) WordsOf(call model.Call) Words {
 	switch {
+	case t.Exact(call):
+		return AllWords
 	case !slices.Contains(t.Heard, call.Marker):
 		return NoWords
 	case slices.Contains(t.Heard, call.EndMarker):
@@ -49,20 +54,32 @@ func (t *Linked) WordsOf(call model.Call) Words {
 	return SomeWords
 }
 
-// Whole reports whether the last of the turn's calls whose words reached the user did so in full.
-func (t *Linked) Whole() bool {
+// Exact reports whether the user got a call's answer letter for letter.
+func (t *Linked) Exact(call model.Call) bool { return slices.Contains(t.Shown, call.Said) }
+
+// HasWords reports whether any words of the model reached the user.
+func (t *Linked) HasWords() bool { return len(t.Heard) > 0 || t.Spoken() != nil }
+
+// Spoken is the last of the turn's calls whose words reached the user, or nil.
+func (t *Linked) Spoken() *Call {
 	for _, call := range slices.Backward(t.Calls) {
 		if call.Words != NoWords {
-			return call.Words == AllWords
+			return &call
 		}
 	}
-	return false
+	return nil
+}
+
+// Whole reports whether the user got the words of Spoken to their end.
+func (t *Linked) Whole() bool {
+	spoken := t.Spoken()
+	return spoken != nil && spoken.Words == AllWords
 }
 
 // Refused is the turn's last call for an answer, if the model gave none in it and the user got no other words
 // of the model. A success in such a turn is an apology, or an answer that the agent made up.
 func (t *Linked) Refused() *Call {
-	if len(t.Heard) > 0 {
+	if t.HasWords() {
 		return nil
 	}
 	for _, call := range slices.Backward(t.Calls) {
@@ -114,11 +131,18 @@ func (t *Linked) OutsideCalls(from, to time.Time) (outside time.Duration) {
 	return outside + max(to.Sub(from), 0)
 }
 
-// Overhead is the part of the wait for the first text in which no call of the turn was open.
-// It reports false for a turn with no text.
+// Overhead is the part of the wait for the first text that was not spent on the model: no call was open, or
+// the answer was already streaming and the agent held it back. It reports false for a turn with no text.
 func (t *Linked) Overhead(v *contract.Verdict) (time.Duration, bool) {
 	written := v.Time.Add((v.Timings.Total - v.Timings.Stream).Duration())
-	return t.OutsideCalls(written, written.Add(v.Timings.FirstText.Duration())), v.Timings.FirstText != 0
+	waitedFor := Linked{Calls: slices.Clone(t.Calls)}
+	for i, call := range t.Calls {
+		if call.Words != NoWords && !call.FirstTokenAt.IsZero() {
+			waitedFor.Calls[i].End = model.Finished
+			waitedFor.Calls[i].EndedAt = call.FirstTokenAt
+		}
+	}
+	return waitedFor.OutsideCalls(written, written.Add(v.Timings.FirstText.Duration())), v.Timings.FirstText != 0
 }
 
 // EndOr is when the call ended, or now if it is still open.

@@ -2,6 +2,7 @@ package record
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"fptload/fakes/model"
@@ -25,9 +26,6 @@ func (t *Linked) OpenAfter(stop, now time.Time) (longest time.Duration) {
 	return longest
 }
 
-// Answers reports whether the call asked for an answer, and not for embeddings.
-func (c *Call) Answers() bool { return c.API != "embeddings" }
-
 // Asked reports whether the turn asked the model for an answer.
 func (t *Linked) Asked() bool {
 	return slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Answers() })
@@ -38,4 +36,25 @@ func (t *Linked) Sent(other *Linked) bool {
 	return slices.ContainsFunc(t.Calls, func(c Call) bool {
 		return c.Answers() && slices.Contains(c.AllTurns, other.Marker)
 	})
+}
+
+// AnswerStep is the name of the step whose words reach the user.
+const AnswerStep = "answer"
+
+// StepNames names each call as a step of the turn. A name that comes again gets a number.
+func (t *Linked) StepNames() (names []string) {
+	seen := map[string]int{}
+	spoken := t.Spoken()
+	for _, call := range t.Calls {
+		name := call.Step
+		if spoken != nil && call.ID == spoken.ID {
+			name = AnswerStep
+		}
+		seen[name]++
+		if seen[name] > 1 {
+			name += " " + strconv.Itoa(seen[name])
+		}
+		names = append(names, name)
+	}
+	return names
 }

@@ -38,7 +38,7 @@ func (c *Collector) addModelSamples(t *Turn) {
 	if t.Model == nil || t.ModelUnused {
 		return
 	}
-	c.facts.FakeAnswered = c.facts.FakeAnswered || len(t.Model.Heard) > 0
+	c.facts.FakeAnswered = c.facts.FakeAnswered || t.Model.HasWords()
 	v := t.Verdict
 	about := sample{tags: t.Tags, outcome: v.Outcome, code: v.Code}
 	in, out := t.Model.Tokens()

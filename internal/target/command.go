@@ -32,6 +32,8 @@ const (
 // Command starts the user's agent in a shell.
 type Command struct {
 	Line string
+	// Dir is where it runs. The default is our own folder.
+	Dir string
 	// Path is that of the agent's base URL, such as /fpt.
 	Path string
 	// Env is added to the environment.
@@ -69,7 +71,7 @@ func (s Spec) newProcess(modelURL string) *Process {
 
 // Start runs the command, and waits until the agent answers. If it does not, the error has its last lines.
 func (p *Process) Start(ctx context.Context) error {
-	running, err := process.Start(p.command.Line, p.env, &p.log)
+	running, err := process.Start(p.command.Line, p.command.Dir, p.env, &p.log)
 	if err != nil {
 		return err
 	}

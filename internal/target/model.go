@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 
+	"fptload/internal/target/rules"
+
 	"fptload/fakes/model"
 	"fptload/internal/base/input"
 	"fptload/internal/record"
@@ -21,6 +23,8 @@ type Model struct {
 	Start bool
 	// Config.Speed also speeds up a model at a URL, for as long as the target lives.
 	Config model.Config
+	// Rules steer it, wherever it runs.
+	Rules rules.List
 	// Fallback, if set, matches an answer that the agent gives on purpose when its model fails.
 	Fallback *regexp.Regexp
 }
@@ -29,10 +33,23 @@ type Model struct {
 func (s Spec) HasModel() bool { return s.Model.URL != "" || s.Model.Start || s.Kind() == Cmd }
 
 // startModel starts the model, or reaches the one that is running.
-func (t *Target) startModel(ctx context.Context) (err error) {
+func (t *Target) startModel(ctx context.Context) error {
+	start := t.newModel
 	if t.Spec.Model.URL != "" && !t.Spec.DryRun { // a dry run leaves the user's model alone
-		return t.reachModel(ctx)
+		start = t.reachModel
 	}
+	if err := start(ctx); err != nil || len(t.Spec.Model.Rules) == 0 {
+		return err
+	}
+	before, err := t.Model.Rules(ctx)
+	if err != nil {
+		return err
+	}
+	t.OnClose(func() { _ = t.Model.SetRules(ctx, before.List) }) // the model may be gone by then
+	return t.Model.SetRules(ctx, t.Spec.Model.Rules.ForModel())
+}
+
+func (t *Target) newModel(ctx context.Context) error {
 	config := t.Spec.Model.Config
 	config.Token = rand.Text()
 	root, err := t.Stack.StartModel(ctx, config)
@@ -75,6 +92,11 @@ func (t *Target) reportModel(run *record.Facts) {
 		return // the engine has said that the model does not answer
 	}
 	run.Tools = tools
+	if now, err := t.Model.Rules(context.Background()); err == nil && len(now.Used) == len(t.Spec.Model.Rules) {
+		for i, rule := range t.Spec.Model.Rules {
+			run.Rules = record.AddCounts(run.Rules, map[string]int64{rule.Place: now.Used[i]})
+		}
+	}
 	for _, name := range t.Spec.Model.Config.Tools {
 		if _, offered := tools[name]; !offered && run.Turns.Good > 0 {
 			run.Warn(fmt.Sprintf("--model-tool: the agent never offered its model a tool named %q", name))

@@ -34,7 +34,7 @@ const (
 
 var (
 	// Text from a web page or a chat has these where it shows spaces.
-	pastedSpace = regexp.MustCompile(`(?m)^[ -]*(\w+:)?\x{a0}`)
+	pastedSpace = regexp.MustCompile(`(?m)^[ -]*([\w-]+:)?\x{a0}`)
 	// The library refuses a line that looks empty, if it has a tab.
 	blankLine     = regexp.MustCompile(`(?m)^[ \t]+$`)
 	jsonString    = regexp.MustCompile(`"(\\.|[^"\\])*"`)

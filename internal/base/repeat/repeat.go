@@ -24,6 +24,8 @@ type Command struct {
 	Flags []Flag
 	// Whole is the line itself.
 	Whole string
+	// Targeted says that an agent was named, perhaps by the project file, whose settings are not among Flags.
+	Targeted bool
 	// Takes reports whether a command has a flag. If it is nil, each has all.
 	Takes func(command, flag string) bool
 }
@@ -49,7 +51,7 @@ func (c Command) At(url string) Command {
 	return c.With("url", url)
 }
 
-var startFlags = []string{"agent-cmd", "agent-env", "agent-path", "header"}
+var startFlags = []string{"agent-cmd", "agent-env", "agent-path", "header", "dependency", "write"}
 
 // builtinAgent starts the fake agent for a command that has none built in.
 const builtinAgent = "fptload fake agent --listen 127.0.0.1:$PORT"
@@ -60,7 +62,7 @@ func (c Command) Line(command string, args ...string) string {
 	switch {
 	case c.has("agent-image") && !takes("agent-image"):
 		return c.Whole
-	case c.has("url") || c.has("agent-cmd") || command != "send" && command != "check":
+	case c.Targeted || c.has("url") || c.has("agent-cmd") || command != "send" && command != "check":
 	case c.has("model-") || command == "check":
 		c = c.With("agent-cmd", builtinAgent+" --model env")
 	default:

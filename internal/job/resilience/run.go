@@ -131,6 +131,6 @@ func summarize(part *result.Run) record.Check {
 func totalsOf(part *result.Run) *record.Facts {
 	return &record.Facts{
 		Turns: part.Turns, Frames: part.Frames, Bytes: part.Bytes, Metrics: part.Metrics,
-		Evidence: record.Evidence{FakeAnswered: part.FakeAnswered, Tools: part.Tools},
+		Evidence: record.Evidence{FakeAnswered: part.FakeAnswered, Tools: part.Tools, Rules: part.Rules},
 	}
 }

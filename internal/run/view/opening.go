@@ -157,7 +157,7 @@ func notTested(r *result.Run, things []string) []string {
 	}
 	if _, unused := toolNames(r); len(unused) > 0 {
 		things = append(things, "the "+english.PluralWord(len(unused), "tool", "")+" "+listOfNames(unused)+
-			", which only --model-tool lets the model call")
+			", which only a rule or --model-tool lets the model call")
 	}
 	if r.OnFake() {
 		things = slices.Insert(things, 0, "your own system, since this ran on a built-in fake")

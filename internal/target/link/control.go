@@ -109,6 +109,11 @@ func (m *Model) SpeedUp(ctx context.Context, factor float64) (restore func(), er
 	return m.change(ctx, model.Settings{Speed: m.settings.Speed * factor})
 }
 
+// Instant takes the model's own pace and its quotas away, until restore is called. Faults keep their times.
+func (m *Model) Instant(ctx context.Context) (restore func(), err error) {
+	return m.change(ctx, model.Settings{Speed: model.MaxSpeed})
+}
+
 // SuspendFaults switches the model's faults and quotas off, until restore is called.
 func (m *Model) SuspendFaults(ctx context.Context) (restore func(), err error) {
 	return m.change(ctx, model.Settings{Speed: m.settings.Speed, FaultsOff: true})

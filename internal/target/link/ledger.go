@@ -54,13 +54,13 @@ func newLedger() ledger {
 	return ledger{byMarker: map[string]*entry{}, byRun: map[string]*entry{}, byThread: map[string]*entry{}}
 }
 
-// begin returns the entry of a turn that starts, or nil if it can have no marker.
-func (l *ledger) begin(runID, threadID string, markable bool, now time.Time) *entry {
+// begin returns the entry of a turn that starts. With no marker it takes that of its thread, or returns nil.
+func (l *ledger) begin(runID, threadID, marker string, now time.Time) *entry {
 	e := l.byRun[runID]
 	switch {
 	case e != nil:
-	case markable:
-		e = &entry{marker: model.NewTurnMarker(), runID: runID, threadID: threadID}
+	case marker != "":
+		e = &entry{marker: marker, runID: runID, threadID: threadID}
 		l.byMarker[e.marker] = e
 		l.byRun[runID] = e
 		l.byThread[threadID] = e
@@ -127,7 +127,7 @@ func (l *ledger) add(call model.Call) {
 func (l *ledger) owner(call model.Call) *entry {
 	markers := call.Turns
 	if len(markers) == 0 {
-		markers = call.AllTurns
+		markers = slices.Concat(call.AllTurns, call.From)
 	}
 	var running, last *entry
 	for _, marker := range markers {

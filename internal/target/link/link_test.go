@@ -18,10 +18,10 @@ func second(n int) time.Time { return time.Unix(int64(1000+n), 0) }
 
 func TestACallIsLinkedOnlyWhenItsTurnIsCertain(t *testing.T) {
 	l := newLedger()
-	old := l.begin("r1", "t1", true, second(0))
+	old := l.begin("r1", "t1", model.NewTurnMarker(), second(0))
 	l.end(old, second(1))
-	running := l.begin("r2", "t1", true, second(2))
-	other := l.begin("r3", "t2", true, second(2))
+	running := l.begin("r2", "t1", model.NewTurnMarker(), second(2))
+	other := l.begin("r3", "t2", model.NewTurnMarker(), second(2))
 	for name, c := range map[string]struct {
 		latest, all []string
 		want        *entry
@@ -42,10 +42,10 @@ func TestACallIsLinkedOnlyWhenItsTurnIsCertain(t *testing.T) {
 
 func TestTheLedgerStaysBounded(t *testing.T) {
 	l := newLedger()
-	long := l.begin("long", "long", true, second(0))
+	long := l.begin("long", "long", model.NewTurnMarker(), second(0))
 	for i := range 3 * keptTurns {
 		id := fmt.Sprint(i)
-		l.end(l.begin(id, id, true, second(0)), second(1))
+		l.end(l.begin(id, id, model.NewTurnMarker(), second(0)), second(1))
 	}
 	if len(l.byMarker) != keptTurns+1 || len(l.byRun) != keptTurns+1 || len(l.byThread) != keptTurns+1 {
 		t.Errorf("it keeps %d, %d and %d turns", len(l.byMarker), len(l.byRun), len(l.byThread))
@@ -105,10 +105,10 @@ func TestTurnsOnAFakeModel(t *testing.T) {
 	// play lets the user hear a share of the answer, in pieces that split its markers.
 	play := func(runID string, share float64) (*record.Linked, string) {
 		req := contract.Request{RunID: runID, ThreadID: "t", Input: "Xin chào"}
-		open := m.Begin(&req)
+		open := m.Begin(&req, Options{})
 		answer := ask(t, server.URL, req.Input)
 		for i := range int(share * float64(len(answer))) {
-			open.Hear(answer[i : i+1])
+			open.Hear("m", answer[i:i+1])
 		}
 		turn, err := open.End(t.Context())
 		if err != nil {
@@ -132,7 +132,8 @@ func TestTurnsOnAFakeModel(t *testing.T) {
 
 	empty := contract.Request{RunID: "r2", ThreadID: "new"}
 	resume := contract.Request{RunID: "r3", ThreadID: "t", Input: "A", Resume: &contract.Resume{}}
-	if m.Begin(&empty) != nil || m.Begin(&resume) == nil || empty.Input != "" || resume.Input != "A" {
+	if m.Begin(&empty, Options{}) != nil || m.Begin(&resume, Options{}) == nil || empty.Input != "" ||
+		resume.Input != "A" {
 		t.Errorf("inputs became %q and %q", empty.Input, resume.Input)
 	}
 }

@@ -1,10 +1,14 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 
 	"fptload/fakes/model"
 	"fptload/internal/record"
@@ -31,6 +35,17 @@ type OpenTurn struct {
 	turn       record.Linked
 	text       []byte
 	lostBefore uint64
+	// messages has the text of each message, by its id, if the turn is compared letter for letter.
+	messages map[string]*strings.Builder
+	order    []string
+}
+
+// Options say how to follow a turn.
+type Options struct {
+	// Marker is the one to use, for a caller that must know it before the turn. The default is a new one.
+	Marker string
+	// Exact keeps the text, to compare it with the model's letter for letter.
+	Exact bool
 }
 
 // Begin adds a marker to the input of req, and starts to follow the turn. A runId that comes again gets
@@ -38,11 +53,15 @@ type OpenTurn struct {
 //
 // An empty input and the answer to an interrupt stay as they are, because an agent reads those exactly.
 // Such a turn takes over the marker of its thread's last turn. If there is none, Begin returns nil.
-func (m *Model) Begin(req *contract.Request) *OpenTurn {
+func (m *Model) Begin(req *contract.Request, options Options) *OpenTurn {
 	markable := req.Input != "" && req.Resume == nil
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	e := m.ledger.begin(req.RunID, req.ThreadID, markable, time.Now())
+	marker := ""
+	if markable {
+		marker = cmp.Or(options.Marker, model.NewTurnMarker())
+	}
+	e := m.ledger.begin(req.RunID, req.ThreadID, marker, time.Now())
 	if e == nil {
 		return nil
 	}
@@ -50,11 +69,22 @@ func (m *Model) Begin(req *contract.Request) *OpenTurn {
 		req.Input += " " + e.marker
 	}
 	turn := record.Linked{Marker: e.marker, AfterID: e.lastCallID()}
-	return &OpenTurn{model: m, entry: e, turn: turn, lostBefore: m.ledger.lost}
+	open := &OpenTurn{model: m, entry: e, turn: turn, lostBefore: m.ledger.lost}
+	if options.Exact {
+		open.messages = map[string]*strings.Builder{}
+	}
+	return open
 }
 
-// Hear takes the next piece of the text that the user gets.
-func (o *OpenTurn) Hear(text string) {
+// Hear takes the next piece of a message that the user gets.
+func (o *OpenTurn) Hear(messageID, text string) {
+	if o.messages != nil {
+		if o.messages[messageID] == nil {
+			o.messages[messageID] = new(strings.Builder)
+			o.order = append(o.order, messageID)
+		}
+		o.messages[messageID].WriteString(text)
+	}
 	o.text = append(o.text, text...)
 	if len(o.text) >= scanBytes {
 		o.scan()
@@ -70,10 +100,27 @@ func (o *OpenTurn) scan() {
 	}
 }
 
+// shown is record.Linked.Shown.
+func (o *OpenTurn) shown() []string {
+	var last, all string
+	for _, id := range o.order {
+		text := o.messages[id].String()
+		all += text
+		if record.HasWords(text) || !record.HasWords(last) {
+			last = text
+		}
+	}
+	if all == "" {
+		return nil
+	}
+	return []string{model.Digest(model.Marked(norm.NFC.String(last))), model.Digest(model.Marked(norm.NFC.String(all)))}
+}
+
 // End asks the model for the turn's calls. Turns that end together share one request.
 func (o *OpenTurn) End(ctx context.Context) (*record.Linked, error) {
 	ended := time.Now()
 	o.scan()
+	o.turn.Shown = o.shown()
 	m := o.model
 	err := m.catchUp(ctx, o.turn.Marker)
 

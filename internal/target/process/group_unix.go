@@ -27,7 +27,7 @@ type group struct {
 	lines    *bufio.Scanner // of reports
 }
 
-func startGroup(command string, env []string, output *os.File) (*group, error) {
+func startGroup(command, dir string, env []string, output *os.File) (*group, error) {
 	program, err := ownProgram()
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func startGroup(command string, env []string, output *os.File) (*group, error) {
 		return nil, err
 	}
 	guard := &exec.Cmd{
-		Path: program, Args: []string{guardName}, Env: env,
+		Path: program, Args: []string{guardName}, Env: env, Dir: dir,
 		Stdout: output, Stderr: output, ExtraFiles: []*os.File{reporting},
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, // Ctrl-C is for us alone
 	}

@@ -25,9 +25,10 @@ func shell(command string) *exec.Cmd {
 	return cmd
 }
 
-func startGroup(command string, env []string, output *os.File) (*group, error) {
+func startGroup(command, dir string, env []string, output *os.File) (*group, error) {
 	cmd := shell(command)
 	cmd.Env = env
+	cmd.Dir = dir
 	cmd.Stdout = output
 	cmd.Stderr = output
 

@@ -23,15 +23,15 @@ type Process struct {
 	stop   sync.Once
 }
 
-// Start runs command in a shell, with no input. Its output and its errors both go to log.
-func Start(command string, env []string, log io.Writer) (*Process, error) {
+// Start runs command in a shell in dir, with no input. Its output and its errors both go to log.
+func Start(command, dir string, env []string, log io.Writer) (*Process, error) {
 	// With a pipe of our own, Wait returns when the shell exits, though its children still hold the pipe.
 	output, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer input.Close()
-	g, err := startGroup(command, env, input)
+	g, err := startGroup(command, dir, env, input)
 	if err != nil {
 		output.Close()
 		return nil, fmt.Errorf("the shell did not start: %w", err)

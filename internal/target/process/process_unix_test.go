@@ -31,7 +31,7 @@ func TestAGroupIsMeasuredAndEndsWithItsGrandchildren(t *testing.T) {
 	testkit.Need(t, "sh")
 	var log bytes.Buffer
 	// The grandchild ignores SIGTERM, and outlives its parents.
-	p, err := Start(`echo hello; (sh -c "trap '' TERM; while :; do :; done"; true) & wait`, os.Environ(), &log)
+	p, err := Start(`echo hello; (sh -c "trap '' TERM; while :; do :; done"; true) & wait`, "", os.Environ(), &log)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +61,7 @@ func TestNoWrapperLetsAProcessEscape(t *testing.T) {
 		"a stop":      func(p *Process) { p.Stop(time.Second) },
 		"our own end": func(p *Process) { p.group.lifeline.Close(); _ = p.group.process.Wait() },
 	} {
-		p, err := Start(command, os.Environ(), io.Discard)
+		p, err := Start(command, "", os.Environ(), io.Discard)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -65,6 +65,8 @@ func (s *Containers) StartModel(ctx context.Context, config model.Config) (strin
 		{"first-token", config.FirstToken}, {"token-rate", config.TokenRate}, {"tokens", given(config.Tokens)},
 		{"rpm", given(config.RPM)}, {"tpm", given(config.TPM)}, {"tool-share", config.ToolShare},
 		{"upstream", config.Upstream}, {"seed", given(config.Seed)}, {"speed", given(config.Speed)},
+		{"context-window", given(config.ContextWindow)}, {"prefill-rate", given(config.PrefillRate)},
+		{"dimensions", given(config.Dimensions)},
 	}
 	for _, tool := range config.Tools {
 		flags = append(flags, [2]string{"tool", tool})

@@ -125,6 +125,7 @@ type Engine struct {
 
 	callsBefore link.Counts // of the model, when the engine was made
 	linkFailure atomic.Pointer[error]
+	garbled     sync.Once
 
 	measureFrom atomic.Pointer[time.Time] // the end of the warm-up; nil until Run starts
 	open        atomic.Int64

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -23,7 +24,7 @@ func (e *Engine) beginLink(t *Turn, options *client.Options) (*contract.Request,
 		return &t.Request, nil
 	}
 	marked := new(t.Request)
-	open := e.config.Model.Begin(marked)
+	open := e.config.Model.Begin(marked, link.Options{Marker: t.Marker, Exact: !options.DropAnswer})
 	if open == nil {
 		return &t.Request, nil
 	}
@@ -31,7 +32,7 @@ func (e *Engine) beginLink(t *Turn, options *client.Options) (*contract.Request,
 	onFrame := options.OnFrame
 	options.OnFrame = func(f contract.Frame) bool {
 		if f.Type == contract.TextContent && !f.Dropped {
-			open.Hear(f.Delta)
+			open.Hear(f.ID, f.Delta)
 		}
 		return onFrame == nil || onFrame(f)
 	}
@@ -44,7 +45,7 @@ func (e *Engine) endLink(ctx context.Context, open *link.OpenTurn, t *record.Tur
 		return
 	}
 	if t.Interrupt != nil {
-		open.Hear(t.Interrupt.Prompt)
+		open.Hear("", t.Interrupt.Prompt)
 	}
 
 	linked, err := open.End(ctx)
@@ -67,6 +68,7 @@ func (e *Engine) judgeByCalls(t *record.Turn) {
 		return
 	}
 
+	e.warnIfGarbled(t)
 	// If no user ever got the model's words, the answers may well come from somewhere else.
 	refused := t.Model.Refused()
 	if refused == nil || t.Outcome != contract.Success || t.Bad() || !e.config.Proof.Holds() {
@@ -76,6 +78,19 @@ func (e *Engine) judgeByCalls(t *record.Turn) {
 		t.Note(contract.NoModelAnswer, fmt.Sprintf("the model gave no answer (%s), yet the turn was a success: %s",
 			cmp.Or(refused.Fault, fmt.Sprint("HTTP ", refused.Status)), plain.Quote(t.AnswerExcerpt, 100)))
 	}
+}
+
+// warnIfGarbled tells once of an answer that came to its end, and yet is not what the model said.
+func (e *Engine) warnIfGarbled(t *record.Turn) {
+	faulted := slices.ContainsFunc(t.Model.Calls, func(c record.Call) bool { return c.Fault != "" })
+	if t.Bad() || faulted || t.Model.Shown == nil || !t.Model.Whole() || t.Model.Exact(t.Model.Spoken().Call) {
+		return
+	}
+	e.garbled.Do(func() {
+		const format = "the user did not get the model's answer letter for letter, but %s; " +
+			"unless you rewrite it on purpose, read the model's stream as UTF-8, and pass each token on once"
+		e.With(func(r *record.Facts) { r.Warn(fmt.Sprintf(format, plain.Quote(t.AnswerExcerpt, 100))) })
+	})
 }
 
 // isOwn reports whether a turn goes to the engine's own agent. A script may name others.
@@ -89,8 +104,11 @@ func (e *Engine) proofOf(t *Turn) *Proof {
 }
 
 // prove shows the proof a turn that has ended.
-func (e *Engine) prove(t *Turn, ended *record.Turn) {
+func (e *Engine) prove(ctx context.Context, t *Turn, ended *record.Turn) {
 	if proof := e.proofOf(t); proof != nil {
+		if ended.Model != nil && !ended.Model.HasWords() && proof.mayExplain() {
+			proof.explain(e.config.Model.LastCall(ctx, ended.Model))
+		}
 		proof.observe(ended.Verdict, ended.Model, e.config.Model.Counts() != link.Counts{})
 		e.stopIfUnproven()
 	}

@@ -29,6 +29,8 @@ type Turn struct {
 	Tags    record.Tags
 	// Number is the turn's place in its thread, from 1, or 0 if that is not known.
 	Number int
+	// Marker, if set, is the one by which the fake model knows the turn. See link.Options.
+	Marker string
 	// Unmeasured keeps a turn that is meant to be refused out of the result.
 	Unmeasured bool
 	// Command, if set, words the command that repeats the turn, where SendCommand cannot.
@@ -125,7 +127,7 @@ func (e *Engine) send(ctx context.Context, t *Turn, ended *record.Turn, tapes *r
 	e.endLink(ctx, open, ended)
 	excusePause(ended)
 	played.Verdict = *ended.Verdict
-	e.prove(t, ended)
+	e.prove(ctx, t, ended)
 	return played
 }
 
@@ -197,7 +199,7 @@ func (e *Engine) Validate(ctx context.Context, t *Turn) (_ *record.Turn, valid b
 	}
 	verdict, valid := t.Client.Validate(ctx)
 	ended.Verdict = &verdict
-	e.prove(t, ended)
+	e.prove(ctx, t, ended)
 	e.record(t, ended)
 	return ended, valid, nil
 }

@@ -42,6 +42,7 @@ type Proof struct {
 	called                   bool              // whether the fake model got any call
 	last, broke              *contract.Verdict // the last turn, and one that broke the contract
 	undecided                string            // see record.Linked.Undecided
+	lastCall                 string            // see link.Model.LastCall
 }
 
 // NewProof starts with nothing proven.
@@ -137,7 +138,7 @@ func (p *Proof) observe(v *contract.Verdict, linked *record.Linked, called bool)
 	case linked != nil && linked.Undecided() != "":
 		p.undecided = linked.Undecided()
 		p.decide(&p.stopped)
-	case linked != nil && len(linked.Heard) > 0:
+	case linked != nil && linked.HasWords():
 		p.decide(&p.proven)
 	case v.Good():
 		p.wordless++
@@ -147,6 +148,20 @@ func (p *Proof) observe(v *contract.Verdict, linked *record.Linked, called bool)
 	if !p.proven && !p.allowed && (p.wordless >= mostWordless || p.ended >= mostUnproven) {
 		p.decide(&p.stopped)
 	}
+}
+
+// mayExplain reports whether a turn without the model's words is worth a closer look.
+func (p *Proof) mayExplain() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !p.proven && p.ended < mostUnproven
+}
+
+// explain keeps what a turn last asked of the model.
+func (p *Proof) explain(lastCall string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.lastCall = cmp.Or(lastCall, p.lastCall)
 }
 
 // Report gives the check that says why turns were not proven free, if they were not. Or it warns in facts.
@@ -180,8 +195,8 @@ func (p *Proof) unproven() record.Check {
 	fix := link.NeverCalledFix
 	if p.called {
 		seen = "the fake model was called, but no user got its words"
-		fix = "see that the fake model writes the answer, that it gets the user's whole input, " +
-			"and that no guardrail refuses the question"
+		fix = "if a guardrail or a router turns the question away, run `fptload init --agent-cmd …`, which finds " +
+			"the way past it, or write model-rules in fptload.yaml; also see that the fake model writes the answer"
 	}
 	if !p.allowed {
 		fix += "; or allow paid turns, as with --max-turns 500"
@@ -198,5 +213,8 @@ func (p *Proof) unproven() record.Check {
 	}
 	check.Detail = fmt.Sprintf("%s did not prove that turns are free: %s; %s",
 		english.Plural(p.ended, "turn", ""), seen, example)
+	if p.lastCall != "" {
+		check.Detail += "; " + p.lastCall
+	}
 	return check
 }

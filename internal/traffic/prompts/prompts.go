@@ -103,3 +103,6 @@ func (s *Set) Place(input string) string {
 	}
 	return ""
 }
+
+// Question is one that an agent needs its model for, unlike a greeting.
+const Question = "Tôi nên chuẩn bị những gì trước khi dùng dịch vụ của bạn lần đầu?"

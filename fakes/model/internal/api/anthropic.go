@@ -17,6 +17,14 @@ import (
 var Messages = &API{
 	Name: "anthropic", Provider: Anthropic{}, Read: readMessages,
 	Whole: messagesWhole, Open: messagesOpen, Token: messagesToken, Close: messagesClose,
+	Fail: func(*Answer, int) string {
+		return event("error", `"error":{"type":"overloaded_error","message":"Overloaded"}`)
+	},
+	refusals: refusals{
+		noResult: "messages: `tool_use` ids were found without `tool_result` blocks immediately after: %.80s",
+		noCall:   "messages: unexpected `tool_use_id` found in `tool_result` blocks: %.80s",
+		tooLong:  "prompt is too long: %d tokens > %d maximum",
+	},
 }
 
 // Anthropic is the provider of Messages.
@@ -64,6 +72,7 @@ type messagesRequest struct {
 	} `json:"messages"`
 	Tools []struct {
 		Name        string          `json:"name"`
+		Description string          `json:"description"`
 		InputSchema json.RawMessage `json:"input_schema"`
 	} `json:"tools"`
 	ToolChoice   toolChoice   `json:"tool_choice"`
@@ -93,21 +102,23 @@ func readMessages(_ *url.URL, body []byte) (Request, error) {
 	given.OutputConfig.Format.applyTo(&r)
 	for _, m := range given.Messages {
 		message := Message{Role: roleOf(m.Role), Text: m.Content.text()}
+		var results Message
 		for _, block := range m.Content {
 			switch block.Type {
 			case "tool_use":
-				message.Calls = append(message.Calls, block.Name)
+				message.Calls = append(message.Calls, ToolCall{block.ID, block.Name})
+				message.Text += string(block.Input)
 			case "tool_result":
-				message.Role = ToolResult
-				message.Text += "\n" + block.Content.text()
+				results.Results = append(results.Results, block.ToolUseID)
+				results.Text += "\n" + block.Content.text()
 			}
 		}
-		r.Messages = append(r.Messages, message)
+		r.add(message, results)
 	}
 	for _, tool := range given.Tools {
 		// The provider's own tools, such as web search, have no schema.
 		if tool.InputSchema != nil {
-			r.Tools = append(r.Tools, Tool{tool.Name, tool.InputSchema})
+			r.Tools = append(r.Tools, Tool{tool.Name, tool.Description, tool.InputSchema})
 		}
 	}
 	return r, nil
@@ -132,6 +143,9 @@ func contentBlock(a *Answer, text string) string {
 func stopReason(a *Answer) string {
 	if a.Tool != "" {
 		return `"tool_use"`
+	}
+	if a.AtLimit {
+		return `"max_tokens"`
 	}
 	return `"end_turn"`
 }

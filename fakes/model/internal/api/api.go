@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,10 @@ type API struct {
 	Open  func(*Answer) string
 	Token func(a *Answer, i int) string
 	Close func(*Answer) string
+	// Fail returns the error event that ends a stream before its i-th token.
+	Fail func(a *Answer, i int) string
+
+	refusals refusals
 }
 
 // Generates is false for embeddings, whose answers have no tokens.
@@ -42,6 +47,8 @@ type Provider interface {
 type Failure struct {
 	Status  int
 	Message string
+	// Code and Param are OpenAI's names for the cause, and for the field that has it.
+	Code, Param string
 	// RetryAfter and OfTokens are for a 429. OfTokens is false for the quota of requests.
 	RetryAfter time.Duration
 	OfTokens   bool
@@ -76,10 +83,63 @@ type Request struct {
 	// JSON says that the answer must be JSON. Schema, if given, says of what shape.
 	JSON   bool
 	Schema json.RawMessage
+	// SchemaName is the name that the request gives its schema, or else the schema's title.
+	SchemaName string
+	// Label says that the answer is one value of the schema's enum, with no quotes.
+	Label bool
 	// MaxTokens is 0 for no limit.
 	MaxTokens int
 	// Continues is the id of an earlier answer, whose conversation the provider has kept.
 	Continues string
+	// Conversation is the id of a conversation that the provider keeps, and adds this call to.
+	Conversation string
+	// Partial says that the request refers to messages that it does not hold.
+	Partial bool
+}
+
+// Tokens estimates the size of a request from its text. Images and files count for nothing.
+func (r Request) Tokens() int {
+	const bytesAroundMessage = 16
+	size := len(r.Schema)
+	for _, m := range r.Messages {
+		size += len(m.Text) + bytesAroundMessage
+	}
+	for _, tool := range r.Tools {
+		size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
+	}
+	return CountTokens(size)
+}
+
+// SystemPrompt joins the messages of the system.
+func (r Request) SystemPrompt() string {
+	var texts []string
+	for _, m := range r.Messages {
+		if m.Role == System && m.Text != "" {
+			texts = append(texts, m.Text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Input is the user's last message.
+func (r Request) Input() string {
+	for _, m := range slices.Backward(r.Messages) {
+		if m.Role == User {
+			return m.Text
+		}
+	}
+	return ""
+}
+
+// add adds a message. Some APIs put the results of tools in a message of the user: those become one of their own.
+func (r *Request) add(m Message, results Message) {
+	if len(results.Results) > 0 {
+		results.Role = ToolResult
+		r.Messages = append(r.Messages, results)
+	}
+	if len(results.Results) == 0 || strings.TrimSpace(m.Text) != "" {
+		r.Messages = append(r.Messages, m)
+	}
 }
 
 // Format is the part of a request that says how to encode the answer.
@@ -87,6 +147,8 @@ type Format struct {
 	Model  string
 	Stream bool
 
+	choices    int  // how many answers to give, if more than one
+	logprobs   bool // chat: give the probability of each token
 	usageChunk bool // chat: end the stream with a chunk of usage
 	jsonArray  bool // Gemini: stream a JSON array, not events
 	vectors    vectorFormat
@@ -115,14 +177,18 @@ const (
 type Message struct {
 	Role Role
 	Text string
-	// Calls names the tools that an assistant's message called.
-	Calls []string
+	// Calls are those of an assistant's message. Results has the ids of the calls that a ToolResult answers.
+	Calls   []ToolCall
+	Results []string
 }
+
+// A ToolCall is a call of a tool in the conversation. Gemini's have their name as their ID.
+type ToolCall struct{ ID, Name string }
 
 // A Tool is a function that the model may call.
 type Tool struct {
-	Name   string
-	Schema json.RawMessage
+	Name, Description string
+	Schema            json.RawMessage
 }
 
 // Choice is the caller's rule for calling tools. The zero Choice leaves it to the model.
@@ -142,7 +208,21 @@ type Answer struct {
 	Tool     string
 	Tokens   []string
 	TokensIn int
+	// AtLimit says that the request's limit of tokens has cut the text.
+	AtLimit bool
 }
+
+// eachChoice joins the JSON of each answer that the request asked for. They are all the same.
+func (a *Answer) eachChoice(choice func(index int) string) string {
+	all := make([]string, max(a.choices, 1))
+	for i := range all {
+		all[i] = choice(i)
+	}
+	return strings.Join(all, ",")
+}
+
+// overloaded is what a provider reports in a stream that it cannot finish.
+var overloaded = Failure{Status: http.StatusServiceUnavailable, Message: "The fake model is overloaded on purpose."}
 
 func (a *Answer) text() string { return strings.Join(a.Tokens, "") }
 

@@ -5,30 +5,51 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strconv"
+	"strings"
 )
 
 // Chat is OpenAI's chat completions.
 var Chat = &API{
 	Name: "chat", Provider: OpenAI{}, Read: readChat,
 	Whole: chatWhole, Open: chatOpen, Token: chatToken, Close: chatClose,
+	Fail: func(*Answer, int) string { return data(OpenAI{}.Error(overloaded)) },
+	refusals: refusals{
+		noResult: "An assistant message with 'tool_calls' must be followed by tool messages; none answers %.80s.",
+		noCall:   "A message with role 'tool' must be a response to a message with 'tool_calls'; none has %.80s.",
+		tooLong:  "This model's maximum context length is %[2]d tokens, and your messages have %[1]d tokens.",
+		param:    "messages",
+	},
 }
 
 type chatTool struct {
 	Function function `json:"function"`
 }
 
+type chatCall struct {
+	ID       string `json:"id"`
+	Function struct {
+		Name      string `json:"name"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+}
+
 type chatRequest struct {
 	Model    string `json:"model"`
 	Messages []struct {
-		Role      string     `json:"role"`
-		Content   content    `json:"content"`
-		ToolCalls []chatTool `json:"tool_calls"`
+		Role       string     `json:"role"`
+		Content    content    `json:"content"`
+		ToolCalls  []chatCall `json:"tool_calls"`
+		ToolCallID string     `json:"tool_call_id"`
 	} `json:"messages"`
 	Tools               []chatTool   `json:"tools"`
 	ToolChoice          toolChoice   `json:"tool_choice"`
 	ResponseFormat      outputFormat `json:"response_format"`
 	MaxTokens           int          `json:"max_tokens"`
 	MaxCompletionTokens int          `json:"max_completion_tokens"`
+	N                   int          `json:"n"`
+	Logprobs            bool         `json:"logprobs"`
+	FunctionCall        named        `json:"function_call"`
 	Stream              bool         `json:"stream"`
 	StreamOptions       struct {
 		IncludeUsage bool `json:"include_usage"`
@@ -43,8 +64,14 @@ func readChat(_ *url.URL, body []byte) (Request, error) {
 	if len(given.Messages) == 0 {
 		return Request{}, errors.New("messages is missing or empty")
 	}
+	if given.FunctionCall.Name != "" {
+		return Request{}, notServed("function_call; use tools and tool_choice")
+	}
 	r := Request{
-		Format:    Format{Model: given.Model, Stream: given.Stream, usageChunk: given.StreamOptions.IncludeUsage},
+		Format: Format{
+			Model: given.Model, Stream: given.Stream,
+			usageChunk: given.StreamOptions.IncludeUsage, choices: given.N, logprobs: given.Logprobs,
+		},
 		Choice:    given.ToolChoice.Choice,
 		MaxTokens: cmp.Or(given.MaxCompletionTokens, given.MaxTokens),
 	}
@@ -52,13 +79,17 @@ func readChat(_ *url.URL, body []byte) (Request, error) {
 	for _, m := range given.Messages {
 		message := Message{Role: roleOf(m.Role), Text: m.Content.text()}
 		for _, call := range m.ToolCalls {
-			message.Calls = append(message.Calls, call.Function.Name)
+			message.Calls = append(message.Calls, ToolCall{call.ID, call.Function.Name})
+			message.Text += call.Function.Arguments
+		}
+		if m.Role == "tool" {
+			message.Results = []string{m.ToolCallID}
 		}
 		r.Messages = append(r.Messages, message)
 	}
 	for _, tool := range given.Tools {
 		if tool.Function.Name != "" {
-			r.Tools = append(r.Tools, Tool{tool.Function.Name, tool.Function.Parameters})
+			r.Tools = append(r.Tools, tool.Function.tool())
 		}
 	}
 	return r, nil
@@ -78,6 +109,9 @@ func chatFinish(a *Answer) string {
 	if a.Tool != "" {
 		return `"tool_calls"`
 	}
+	if a.AtLimit {
+		return `"length"`
+	}
 	return `"stop"`
 }
 
@@ -95,15 +129,31 @@ func chatMessage(a *Answer, text string) string {
 		index, a.ID, quote(a.Tool), quote(text))
 }
 
+// chatLogprobs makes the model nearly sure of each token.
+func chatLogprobs(a *Answer, tokens ...string) string {
+	if !a.logprobs || a.Tool != "" {
+		return "null"
+	}
+	var items []string
+	for _, token := range tokens {
+		item := `"token":` + quote(token) + `,"logprob":-0.01,"bytes":null`
+		items = append(items, `{`+item+`,"top_logprobs":[{`+item+`}]}`)
+	}
+	return `{"content":[` + strings.Join(items, ",") + `],"refusal":null}`
+}
+
+func chatChoices(a *Answer, content, finish string, tokens ...string) string {
+	rest := `,` + content + `,"logprobs":` + chatLogprobs(a, tokens...) + `,"finish_reason":` + finish + `}`
+	return `"choices":[` + a.eachChoice(func(i int) string { return `{"index":` + strconv.Itoa(i) + rest }) + `]`
+}
+
 func chatWhole(a *Answer) string {
-	choices := fmt.Sprintf(`"choices":[{"index":0,"message":%s,"logprobs":null,"finish_reason":%s}]`,
-		chatMessage(a, a.text()), chatFinish(a))
+	choices := chatChoices(a, `"message":`+chatMessage(a, a.text()), chatFinish(a), a.Tokens...)
 	return chatObject(a, "chat.completion", choices+","+chatUsage(a))
 }
 
-func chatChunk(a *Answer, delta, finish string) string {
-	choices := `"choices":[{"index":0,"delta":` + delta + `,"logprobs":null,"finish_reason":` + finish + `}]`
-	return data(chatObject(a, "chat.completion.chunk", choices))
+func chatChunk(a *Answer, delta, finish string, tokens ...string) string {
+	return data(chatObject(a, "chat.completion.chunk", chatChoices(a, `"delta":`+delta, finish, tokens...)))
 }
 
 func chatOpen(a *Answer) string { return chatChunk(a, chatMessage(a, ""), "null") }
@@ -113,7 +163,7 @@ func chatToken(a *Answer, i int) string {
 	if a.Tool != "" {
 		return chatChunk(a, `{"tool_calls":[{"index":0,"function":{"arguments":`+token+`}}]}`, "null")
 	}
-	return chatChunk(a, `{"content":`+token+`}`, "null")
+	return chatChunk(a, `{"content":`+token+`}`, "null", a.Tokens[i])
 }
 
 func chatClose(a *Answer) string {

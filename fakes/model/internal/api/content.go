@@ -10,10 +10,17 @@ import (
 type content []part
 
 type part struct {
-	Type    string  `json:"type"`
-	Text    string  `json:"text"`
-	Name    string  `json:"name"`    // of a tool_use
-	Content content `json:"content"` // of a tool_result
+	Type string `json:"type"`
+	Text string `json:"text"`
+
+	// These are of a tool_use.
+	ID    string          `json:"id"`
+	Name  string          `json:"name"`
+	Input json.RawMessage `json:"input"`
+
+	// These are of a tool_result.
+	ToolUseID string  `json:"tool_use_id"`
+	Content   content `json:"content"`
 }
 
 func (c *content) UnmarshalJSON(raw []byte) error {
@@ -82,15 +89,20 @@ type named struct {
 
 // function is a tool at OpenAI.
 type function struct {
-	Name       string          `json:"name"`
-	Parameters json.RawMessage `json:"parameters"`
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
 }
+
+func (f function) tool() Tool { return Tool{f.Name, f.Description, f.Parameters} }
 
 // outputFormat asks for JSON at OpenAI and Anthropic. Chat completions nest the schema.
 type outputFormat struct {
 	Type   string          `json:"type"`
+	Name   string          `json:"name"`
 	Schema json.RawMessage `json:"schema"`
 	Nested struct {
+		Name   string          `json:"name"`
 		Schema json.RawMessage `json:"schema"`
 	} `json:"json_schema"`
 }
@@ -99,7 +111,16 @@ func (f outputFormat) applyTo(r *Request) {
 	if strings.HasPrefix(f.Type, "json") {
 		r.JSON = true
 		r.Schema = firstGiven(f.Schema, f.Nested.Schema)
+		r.SchemaName = cmp.Or(f.Name, f.Nested.Name, titleOf(r.Schema))
 	}
+}
+
+func titleOf(schema json.RawMessage) string {
+	var root struct {
+		Title string `json:"title"`
+	}
+	_ = json.Unmarshal(schema, &root) // a schema need not be there, nor have a title
+	return root.Title
 }
 
 func firstGiven(schemas ...json.RawMessage) json.RawMessage {

@@ -12,20 +12,25 @@ import (
 	"math/rand/v2"
 	"net/url"
 	"strings"
+	"sync"
+
+	"github.com/tiktoken-go/tokenizer/codec"
 )
 
 // Embeddings is OpenAI's embeddings. It is never streamed.
 var Embeddings = &API{Name: "embeddings", Provider: OpenAI{}, Read: readEmbeddings, Whole: embeddingsWhole}
 
 const (
-	maxInputs     = 2048
-	maxDimensions = 4096
+	maxInputs = 2048
+	// MaxDimensions is the size of the largest embedding.
+	MaxDimensions = 4096
 )
 
 // vectorFormat describes the vectors to return.
 type vectorFormat struct {
 	seeds      []uint64 // a hash of each input, so that the same input gets the same vector
 	dimensions int
+	chosen     bool // whether the request chose the dimensions
 	base64     bool
 	single     bool // Gemini: one vector, not a list
 }
@@ -44,7 +49,10 @@ func readEmbeddings(_ *url.URL, body []byte) (Request, error) {
 	if strings.HasSuffix(given.Model, "3-large") {
 		usual = 3072
 	}
-	format := vectorFormat{dimensions: cmp.Or(given.Dimensions, usual), base64: given.EncodingFormat == "base64"}
+	format := vectorFormat{
+		dimensions: cmp.Or(given.Dimensions, usual), chosen: given.Dimensions != 0,
+		base64: given.EncodingFormat == "base64",
+	}
 	inputs, err := splitInputs(given.Input)
 	if err != nil {
 		return Request{}, err
@@ -54,20 +62,40 @@ func readEmbeddings(_ *url.URL, body []byte) (Request, error) {
 
 // request returns the request for the vectors of these inputs.
 func (f vectorFormat) request(model string, inputs []json.RawMessage) (Request, error) {
-	if f.dimensions < 1 || f.dimensions > maxDimensions {
-		return Request{}, fmt.Errorf("dimensions must be from 1 to %d", maxDimensions)
+	if f.dimensions < 1 || f.dimensions > MaxDimensions {
+		return Request{}, fmt.Errorf("dimensions must be from 1 to %d", MaxDimensions)
 	}
 	var text strings.Builder
 	for _, input := range inputs {
 		hash := fnv.New64a()
 		hash.Write(input)
 		f.seeds = append(f.seeds, hash.Sum64())
-		text.Write(input)
+		text.WriteString(textOf(input))
 	}
 	return Request{
 		Format:   Format{Model: model, vectors: f},
 		Messages: []Message{{Role: User, Text: text.String()}},
 	}, nil
+}
+
+// SetDimensions gives embeddings this size, unless it is 0 or the request chose one.
+func (f *Format) SetDimensions(n int) {
+	if n > 0 && !f.vectors.chosen {
+		f.vectors.dimensions = n
+	}
+}
+
+// tokenizer is that of OpenAI's embeddings. It takes some megabytes, so it is made when it is first needed.
+var tokenizer = sync.OnceValue(codec.NewCl100kBase)
+
+// textOf lets markers be found in an input. LangChain sends its text as the numbers of its tokens.
+func textOf(input json.RawMessage) string {
+	var tokens []uint
+	if json.Unmarshal(input, &tokens) != nil {
+		return string(input)
+	}
+	text, _ := tokenizer().Decode(tokens) // those of another tokenizer hold no marker that we could find
+	return text
 }
 
 // splitInputs takes a string, a list of token numbers, or a list of either.

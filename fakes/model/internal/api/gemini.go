@@ -18,6 +18,12 @@ import (
 var Generate = &API{
 	Name: "gemini", Provider: Google{}, Read: readGenerate,
 	Whole: generateWhole, Open: generateOpen, Token: generateToken, Close: generateClose,
+	Fail: func(a *Answer, _ int) string { return lastChunk(a, Google{}.Error(overloaded)) },
+	refusals: refusals{
+		noResult: "Each function call needs a function response in the next turn, and %.80s has none.",
+		noCall:   "A function response must come immediately after its function call, and %.80s does not.",
+		tooLong:  "The input token count (%d) exceeds the maximum number of tokens allowed (%d).",
+	},
 }
 
 // Google is the provider of Gemini.
@@ -79,6 +85,8 @@ type generateRequest struct {
 		MimeType        string          `json:"responseMimeType"`
 		Schema          json.RawMessage `json:"responseSchema"`
 		JSONSchema      json.RawMessage `json:"responseJsonSchema"`
+		Candidates      int             `json:"candidateCount"`
+		Logprobs        bool            `json:"responseLogprobs"`
 	} `json:"generationConfig"`
 }
 
@@ -97,7 +105,7 @@ func (list *oneOrMany[T]) UnmarshalJSON(raw []byte) error {
 // Without its underscores a name matches, because encoding/json ignores case.
 var snakeCase = regexp.MustCompile(`"(system_instruction|function_(call|response|declarations|calling_config)|` +
 	`(tool|generation)_config|allowed_function_names|max_output_tokens|parameters_json_schema|` +
-	`response_(mime_type|schema|json_schema))"\s*:`)
+	`candidate_count|response_(mime_type|schema|json_schema|logprobs))"\s*:`)
 
 func readGenerate(target *url.URL, body []byte) (Request, error) {
 	body = snakeCase.ReplaceAllFunc(body, func(name []byte) []byte {
@@ -110,6 +118,9 @@ func readGenerate(target *url.URL, body []byte) (Request, error) {
 	if len(given.Contents) == 0 {
 		return Request{}, errors.New("contents is missing or empty")
 	}
+	if given.Config.Logprobs {
+		return Request{}, notServed("responseLogprobs")
+	}
 	model, method, _ := strings.Cut(path.Base(target.Path), ":")
 	calling := given.ToolConfig.Calling
 	r := Request{
@@ -117,6 +128,7 @@ func readGenerate(target *url.URL, body []byte) (Request, error) {
 			Model:     model,
 			Stream:    method == "streamGenerateContent",
 			jsonArray: target.Query().Get("alt") != "sse",
+			choices:   given.Config.Candidates,
 		},
 		Choice: Choice{
 			None:     strings.EqualFold(calling.Mode, "none"),
@@ -124,50 +136,60 @@ func readGenerate(target *url.URL, body []byte) (Request, error) {
 			Only:     calling.Allowed,
 		},
 		JSON:      given.Config.MimeType == "application/json",
+		Label:     given.Config.MimeType == "text/x.enum",
 		Schema:    firstGiven(given.Config.JSONSchema, given.Config.Schema),
 		MaxTokens: given.Config.MaxOutputTokens,
 	}
+	r.SchemaName = titleOf(r.Schema)
 	given.SystemInstruction.Role = "system"
-	r.Messages = append(r.Messages, given.SystemInstruction.message())
+	r.add(given.SystemInstruction.messages())
 	for _, item := range given.Contents {
-		r.Messages = append(r.Messages, item.message())
+		r.add(item.messages())
 	}
 	for _, tool := range given.Tools {
 		for _, declared := range tool.FunctionDeclarations {
-			r.Tools = append(r.Tools, Tool{declared.Name, firstGiven(declared.JSONSchema, declared.Parameters)})
+			declared.Parameters = firstGiven(declared.JSONSchema, declared.Parameters)
+			r.Tools = append(r.Tools, declared.tool())
 		}
 	}
 	return r, nil
 }
 
-func (c geminiContent) message() Message {
-	message := Message{Role: roleOf(c.Role)}
+func (c geminiContent) messages() (message, results Message) {
+	message.Role = roleOf(c.Role)
 	var texts []string
 	for _, p := range c.Parts {
 		switch {
 		case p.FunctionCall != nil:
-			message.Calls = append(message.Calls, p.FunctionCall.Name)
+			message.Calls = append(message.Calls, ToolCall{p.FunctionCall.Name, p.FunctionCall.Name})
 		case firstGiven(p.FunctionResponse) != nil:
-			message.Role = ToolResult
-			texts = append(texts, string(p.FunctionResponse))
+			var response named
+			_ = decode(p.FunctionResponse, &response) // it is valid JSON, and with no name it answers no call
+			results.Results = append(results.Results, response.Name)
+			results.Text += string(p.FunctionResponse)
 		default:
 			texts = append(texts, p.Text)
 		}
 	}
 	message.Text = strings.Join(texts, "\n")
-	return message
+	return message, results
 }
 
 // candidate returns a response with one part. Only the last response of an answer has a finishReason.
 func candidate(a *Answer, part string, tokensOut int, last bool) string {
 	finish := ""
-	if last {
+	if last && a.AtLimit {
+		finish = `"finishReason":"MAX_TOKENS",`
+	} else if last {
 		finish = `"finishReason":"STOP",`
 	}
-	return fmt.Sprintf(`{"candidates":[{"content":{"role":"model","parts":[%s]},%s"index":0}],`+
+	candidates := a.eachChoice(func(i int) string {
+		return fmt.Sprintf(`{"content":{"role":"model","parts":[%s]},%s"index":%d}`, part, finish, i)
+	})
+	return fmt.Sprintf(`{"candidates":[%s],`+
 		`"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d},`+
 		`"modelVersion":%s,"responseId":"%s"}`,
-		part, finish, a.TokensIn, tokensOut, a.TokensIn+tokensOut, quote(a.Model), a.ID)
+		candidates, a.TokensIn, tokensOut, a.TokensIn+tokensOut, quote(a.Model), a.ID)
 }
 
 func textPart(text string) string { return `{"text":` + quote(text) + `}` }
@@ -203,6 +225,10 @@ func generateClose(a *Answer) string {
 	if a.Tool != "" {
 		chunk = generateWhole(a)
 	}
+	return lastChunk(a, chunk)
+}
+
+func lastChunk(a *Answer, chunk string) string {
 	if a.jsonArray {
 		return chunk + "]"
 	}

@@ -35,7 +35,8 @@ func readEmbedContent(target *url.URL, body []byte) (Request, error) {
 	for _, item := range given.Requests {
 		inputs = append(inputs, item.Content)
 	}
-	format := vectorFormat{dimensions: cmp.Or(given.Requests[0].Dimensions, 3072), single: single}
+	wanted := given.Requests[0].Dimensions
+	format := vectorFormat{dimensions: cmp.Or(wanted, 3072), chosen: wanted != 0, single: single}
 	return format.request("", inputs)
 }
 

@@ -15,20 +15,28 @@ type OpenAI struct{}
 // Error implements Provider.
 func (OpenAI) Error(f Failure) string {
 	kind := "invalid_request_error"
-	code := "null"
+	code := f.Code
 	switch {
 	case f.Status == http.StatusTooManyRequests:
 		kind = "requests"
 		if f.OfTokens {
 			kind = "tokens"
 		}
-		code = `"rate_limit_exceeded"`
+		code = "rate_limit_exceeded"
 	case f.Status == http.StatusUnauthorized:
-		code = `"invalid_api_key"`
+		code = "invalid_api_key"
 	case f.Status >= 500:
 		kind = "server_error"
 	}
-	return fmt.Sprintf(`{"error":{"message":%s,"type":"%s","param":null,"code":%s}}`, quote(f.Message), kind, code)
+	return fmt.Sprintf(`{"error":{"message":%s,"type":"%s","param":%s,"code":%s}}`,
+		quote(f.Message), kind, quoteOrNull(f.Param), quoteOrNull(code))
+}
+
+func quoteOrNull(text string) string {
+	if text == "" {
+		return "null"
+	}
+	return quote(text)
 }
 
 // Header implements Provider.

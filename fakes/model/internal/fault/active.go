@@ -20,7 +20,10 @@ type Active struct {
 	Text string
 	// Turns, if not empty, holds the only turn markers whose calls are hit.
 	Turns []string
-	Hits  int
+	// Step, if it is set, names the only calls that are hit, but for the first Skip of them.
+	Step string
+	Skip int
+	Hits int
 	// Temporary is only kept, for whoever lists the faults.
 	Temporary bool
 
@@ -37,16 +40,23 @@ func Activate(id int, text string, turns []string, random *rand.Rand) (*Active, 
 		return nil, err
 	}
 	return &Active{
-		Spec: spec, ID: id, Text: text, Turns: slices.Sorted(slices.Values(turns)),
+		Spec: spec, ID: id, Text: text, Turns: turns,
 		random: random, carry: random.Float64(), turnHits: map[string]int{},
 	}, nil
 }
 
-// Pick reports whether the fault hits the next call. turn is its turn marker, or "" if it has none.
-func (a *Active) Pick(turn string) bool {
-	_, listed := slices.BinarySearch(a.Turns, turn)
+// Pick reports whether the fault hits the next call. turns are those that may have made it, the likeliest last.
+func (a *Active) Pick(turns []string, step string) bool {
+	turn := ""
+	if len(turns) > 0 {
+		turn = turns[len(turns)-1]
+	}
+	listed := slices.ContainsFunc(turns, func(turn string) bool { return slices.Contains(a.Turns, turn) })
 	switch {
-	case len(a.Turns) > 0 && !listed:
+	case len(a.Turns) > 0 && !listed, a.Step != "" && a.Step != step:
+		return false
+	case a.Skip > 0:
+		a.Skip--
 		return false
 	case a.first > 0 && a.Hits >= a.first:
 		return false

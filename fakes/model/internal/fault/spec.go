@@ -15,22 +15,29 @@ type Kind string
 
 // The kinds of fault.
 const (
-	Slow      Kind = "slow"
-	Stall     Kind = "stall"
-	Drip      Kind = "drip"
-	Hang      Kind = "hang"
-	Error     Kind = "error"
-	RateLimit Kind = "rate-limit"
-	Cut       Kind = "cut"
-	Reset     Kind = "reset"
-	Empty     Kind = "empty"
+	Slow         Kind = "slow"
+	Stall        Kind = "stall"
+	Drip         Kind = "drip"
+	Hang         Kind = "hang"
+	Error        Kind = "error"
+	RateLimit    Kind = "rate-limit"
+	Cut          Kind = "cut"
+	Reset        Kind = "reset"
+	Empty        Kind = "empty"
+	StreamError  Kind = "stream-error"
+	Split        Kind = "split"
+	BadArguments Kind = "bad-arguments"
+	ToolLoop     Kind = "tool-loop"
+	Hold         Kind = "hold"
 )
 
 // OnAnswer says whether the fault spoils an answer's words, and so needs a call that has some.
 func (k Kind) OnAnswer() bool { return k.Interrupts() || k == Drip || k == Empty }
 
 // Interrupts says whether the fault acts at one place in the answer; see Spec.After.
-func (k Kind) Interrupts() bool { return k == Stall || k == Cut || k == Reset }
+func (k Kind) Interrupts() bool {
+	return k == Stall || k == Cut || k == Reset || k == StreamError || k == Hold
+}
 
 type entry struct {
 	kind     Kind
@@ -65,6 +72,11 @@ var table = spec.Table[entry]{
 		{Cut, []spec.Setting{place}, "the response ends early, and cleanly"},
 		{Reset, []spec.Setting{place}, "the connection is reset in the middle of the answer"},
 		{Empty, nil, "a successful answer with no text"},
+		{StreamError, []spec.Setting{place}, "the provider's error event, in a stream that began with 200"},
+		{Split, []spec.Setting{duration("delay", "5ms")}, "each event comes in two writes, split inside a letter"},
+		{BadArguments, nil, "a call of a tool whose JSON is broken"},
+		{ToolLoop, nil, "after a tool's result, the model asks for that tool again"},
+		{Hold, []spec.Setting{place}, "the answer waits in its middle, until the fault is switched off"},
 	},
 	Common: []spec.Setting{
 		{Name: "share", Default: "100%", Unit: spec.Share},

@@ -12,12 +12,19 @@ const (
 	minCodeWord  = 6
 	maxCodeWord  = 32
 	maxCodeWords = 8
+	// maxSources is how many of a request's latest markers of earlier calls are followed to their turns.
+	maxSources = 16
 )
 
 // Context is what the model notices in a conversation.
 type Context struct {
 	// Turns are the turn markers in the latest user input, and AllTurns those anywhere.
+	// Turns also has the turns of the calls whose output that input holds.
 	Turns, AllTurns []string
+	// From are the turns that went into the earlier calls whose output is anywhere, as into a summary.
+	From []string
+	// Kept is what the provider remembers, for a request that continues this one.
+	Kept api.Kept
 
 	marked    bool // whether it holds a marker of a turn, or of an earlier answer
 	codeWords []string
@@ -26,12 +33,14 @@ type Context struct {
 }
 
 // Read returns the context of a request, whose JSON is body. earlier is that of the answer which
-// the request continues, if the provider keeps the conversation.
-func Read(r api.Request, body []byte, earlier Context) Context {
+// the request continues, if the provider keeps the conversation. origin knows the earlier calls, by their ids.
+func Read(r api.Request, body []byte, earlier Context, origin func(id string) (Origin, bool)) Context {
 	c := earlier
 	c.called = slices.Clone(c.called)
-	c.AllTurns = distinct(slices.Concat(c.AllTurns, TurnMarkers(string(body))), maxTurns)
-	c.marked = c.marked || len(c.AllTurns) > 0 || callMarker.Match(body)
+	all := string(body) + r.Input() // an input may have come as numbers
+	c.AllTurns = distinct(slices.Concat(c.AllTurns, TurnMarkers(all)), maxTurns)
+	c.From = distinct(slices.Concat(c.From, sources(all, origin).All), maxTurns)
+	c.marked = c.marked || len(c.AllTurns) > 0 || anyOutput.MatchString(all)
 	words := slices.Clone(c.codeWords)
 	answered := true
 	for _, m := range r.Messages {
@@ -47,33 +56,64 @@ func Read(r api.Request, body []byte, earlier Context) Context {
 			}
 			answered = false
 		case api.Assistant:
-			c.called = append(c.called, m.Calls...)
+			for _, call := range m.Calls {
+				c.called = append(c.called, call.Name)
+			}
 			answered = len(m.Calls) == 0
 		case api.ToolResult:
 			c.hasResult = true
 			answered = false
 		}
 	}
+	c.Turns = distinct(slices.Concat(sources(r.Input(), origin).Turns, c.Turns), maxTurns)
 	c.codeWords = distinct(words, maxCodeWords)
 	return c
 }
 
-// Turn returns the marker of the turn that most likely made the call, or "".
-func (c Context) Turn() string {
-	for _, turns := range [][]string{c.Turns, c.AllTurns} {
-		if len(turns) > 0 {
-			return turns[len(turns)-1]
-		}
-	}
-	return ""
+// An Origin is the turns behind a call's output: those that may have made the call, and all that went into it.
+type Origin struct{ Turns, All []string }
+
+// Origin is that of the reply to this context.
+func (c Context) Origin() Origin {
+	return Origin{distinct(c.Candidates(), maxSources), distinct(slices.Concat(c.From, c.AllTurns), maxSources)}
 }
 
-// After returns the context once the model has called this tool, or none.
-func (c Context) After(tool string) Context {
-	if tool != "" {
-		c.called = append(slices.Clone(c.called), tool)
+// sources joins the origins of the outputs that text holds.
+func sources(text string, origin func(id string) (Origin, bool)) (joined Origin) {
+	for _, marker := range distinct(anyOutput.FindAllString(text, -1), maxSources) {
+		found, _ := origin(marker[len(linkPrefix):])
+		joined.Turns = append(joined.Turns, found.Turns...)
+		joined.All = append(joined.All, found.All...)
+	}
+	return joined
+}
+
+// Candidates are the markers of the turns that may have made the call, the likeliest last.
+func (c Context) Candidates() []string {
+	if len(c.Turns) > 0 {
+		return c.Turns
+	}
+	return slices.Concat(c.From, c.AllTurns)
+}
+
+// After returns the context once the model has given this answer.
+func (c Context) After(a *api.Answer) Context {
+	c.Kept = api.Kept{Tokens: a.TokensIn + len(a.Tokens)}
+	if a.Tool != "" {
+		c.called = append(slices.Clone(c.called), a.Tool)
+		c.Kept.Unanswered = []api.ToolCall{api.CallOf(a)}
 	}
 	return c
+}
+
+// Again returns the context in which the model has not yet called a tool, and the tool that it called last.
+func (c Context) Again() (_ Context, tool string) {
+	if c.hasResult && len(c.called) > 0 {
+		tool = c.called[len(c.called)-1]
+	}
+	c.called = nil
+	c.hasResult = false
+	return c, tool
 }
 
 // appendCodeWords adds the words of text that are all capital letters, as those of `fptload check` are.

@@ -1,8 +1,10 @@
 package reply
 
 import (
+	"hash/fnv"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -12,6 +14,7 @@ const (
 	turnPrefix  = "fptq"
 	callPrefix  = "fpta"
 	endPrefix   = "fptz"
+	linkPrefix  = "fptl"
 	consonants  = "bcdfghjklmnpqrstvwxz"
 	markerWidth = 10
 	maxTurns    = 256
@@ -20,6 +23,8 @@ const (
 var (
 	turnMarker = regexp.MustCompile(turnPrefix + "[" + consonants + "]{10}")
 	callMarker = regexp.MustCompile("fpt[az][" + consonants + "]{10}")
+	// anyOutput matches every word by which the output of a call can be known.
+	anyOutput = regexp.MustCompile("fpt[azl][" + consonants + "]{10}")
 )
 
 // Spell returns n as the ten consonants of a marker.
@@ -54,4 +59,22 @@ func distinct(words []string, limit int) []string {
 	}
 	slices.Reverse(kept)
 	return kept
+}
+
+// Digest stands for a text, whatever its spaces. It lets a reader of the log compare an answer letter for letter.
+func Digest(text string) string {
+	hash := fnv.New64a()
+	for word := range strings.FieldsSeq(text) {
+		hash.Write([]byte(word + " "))
+	}
+	return strconv.FormatUint(hash.Sum64(), 16)
+}
+
+// Marked cuts off what comes before the first marker of a call, and after the last.
+func Marked(text string) string {
+	found := callMarker.FindAllStringIndex(text, -1)
+	if found == nil {
+		return text
+	}
+	return text[found[0][0]:found[len(found)-1][1]]
 }

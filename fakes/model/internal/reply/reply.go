@@ -2,8 +2,11 @@
 package reply
 
 import (
+	"cmp"
 	"encoding/json"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"fptload/fakes/model/internal/api"
@@ -29,6 +32,10 @@ type Style struct {
 	Tools []string
 	// ToolShare is how often such a tool is called, when the choice is the model's.
 	ToolShare float64
+	// Rules outrank all that. The first that fits a call is used.
+	Rules []Compiled
+	// OnlyTool, if set, takes the place of chance: the model calls that tool first, or none if it is empty.
+	OnlyTool *string
 }
 
 // A Reply is text, or a call of one tool.
@@ -39,48 +46,111 @@ type Reply struct {
 	Final bool
 	// Marker and EndMarker are empty if the reply has no markers.
 	Marker, EndMarker string
+	// Said is the Digest of the words from one marker to the other, or of the text of a rule.
+	Said string
+	// AtLimit says that the request's limit has cut the text.
+	AtLimit bool
+	// Rule is the place of the rule that was used, from 1.
+	Rule    int
+	Choices []schema.Choice
 }
 
 // Compose returns the reply to a request. id is the call's ten consonants; see Spell.
 // Its error says that the request requires a tool, and that the user has allowed none.
-func (s Style) Compose(r api.Request, c Context, id string, random *rand.Rand) (Reply, error) {
-	tool, err := s.chooseTool(r, c, random)
-	if err != nil {
-		return Reply{}, err
+func (s Style) Compose(r api.Request, c Context, id string, random *rand.Rand) (_ Reply, err error) {
+	rule, place := s.ruleFor(r, c)
+	tool := named(r.Tools, rule.Tool)
+	if place == 0 && rule.Tool == "" {
+		if tool, err = s.chooseTool(r, c, random); err != nil {
+			return Reply{}, err
+		}
 	}
-	calls := tool.Name != ""
-	if calls && !r.Choice.Required {
-		return Reply{Tool: tool.Name, Tokens: split(schema.Example(tool.Schema, ""))}, nil
-	}
-
-	reply := Reply{Tool: tool.Name, Final: true}
+	reply := Reply{Tool: tool.Name, Rule: place, Final: tool.Name == "" || r.Choice.Required}
+	wanted := schema.Wanted{Arguments: tool.Name != ""}
 	if c.marked {
 		reply.Marker = callPrefix + id
 		reply.EndMarker = endPrefix + id
+		wanted.Word = linkPrefix + id
 	}
-	length := s.Tokens
-	if r.MaxTokens > 0 {
-		length = min(length, r.MaxTokens)
-	}
-	reply.Tokens = reply.words(length, c.codeWords, random)
-	if !calls && !r.JSON {
-		return reply, nil
+	limit := cmp.Or(max(r.MaxTokens, 0), math.MaxInt)
+	words := reply.words(min(s.Tokens, limit), c.codeWords, random)
+	text := strings.Join(words, "")
+	if reply.Final {
+		wanted.Text = text
 	}
 
-	// Frameworks get a structured answer by a response schema, or by forcing a call of a tool.
-	shape := r.Schema
-	if calls {
+	switch {
+	case rule.Text != "":
+		reply.Tokens = split(strings.ReplaceAll(rule.Text, Placeholder, text))
+		reply.AtLimit = len(reply.Tokens) > limit
+	case tool.Name != "" || r.JSON || r.Label:
+		value := reply.structured(r, tool, wanted, slices.Concat(rule.JSON, rule.Arguments))
+		reply.Tokens = split(strings.ReplaceAll(value, Placeholder, text))
+	default:
+		reply.Tokens = words
+		reply.AtLimit = s.Tokens > limit
+	}
+	reply.fit(limit, text)
+	return reply, nil
+}
+
+// ruleFor is the rule for a call, and its place from 1. It is the zero rule if none fits.
+func (s Style) ruleFor(r api.Request, c Context) (_ Rule, place int) {
+	if s.OnlyTool != nil && !c.hasResult && !r.Choice.Required && named(offered(r), *s.OnlyTool).Name != "" {
+		at := slices.IndexFunc(s.Rules, func(rule Compiled) bool { return rule.Tool == *s.OnlyTool && rule.fits(r, c) })
+		if at < 0 { // a rule for other calls still knows good arguments
+			at = slices.IndexFunc(s.Rules, func(rule Compiled) bool { return rule.Tool == *s.OnlyTool })
+		}
+		if at < 0 {
+			return Rule{Tool: *s.OnlyTool}, 0
+		}
+		return s.Rules[at].Rule, at + 1
+	}
+	at := slices.IndexFunc(s.Rules, func(rule Compiled) bool { return rule.fits(r, c) })
+	if at < 0 {
+		return Rule{}, 0
+	}
+	return s.Rules[at].Rule, at + 1
+}
+
+// structured makes the arguments of a tool, or an answer that must fit a schema.
+// Frameworks get a structured answer in either way.
+func (r *Reply) structured(request api.Request, tool api.Tool, wanted schema.Wanted, fields json.RawMessage) string {
+	shape := request.Schema
+	if tool.Name != "" {
 		shape = tool.Schema
 	} else if shape == nil {
 		shape = anyObject
 	}
-	value := schema.Example(shape, strings.Join(reply.Tokens, ""))
-	reply.Tokens = split(value)
-	if !strings.Contains(value, reply.EndMarker) {
-		reply.Marker = ""
-		reply.EndMarker = ""
+	value, choices := schema.Example(shape, wanted)
+	if r.Final {
+		r.Choices = choices
 	}
-	return reply, nil
+	if request.Label {
+		return strings.Trim(value, `"`)
+	}
+	return string(schema.Overlay(json.RawMessage(value), fields))
+}
+
+// fit keeps the reply within a limit of tokens, and keeps its markers only if it holds the words, text.
+// What does not fit becomes part of the last token, since JSON must be whole and markers must survive.
+func (r *Reply) fit(limit int, text string) {
+	whole := strings.Join(r.Tokens, "")
+	hasWords := strings.Contains(whole, text)
+	if len(r.Tokens) > limit && r.AtLimit && !hasWords {
+		r.Tokens = r.Tokens[:limit]
+	} else if len(r.Tokens) > limit {
+		r.Tokens = append(r.Tokens[:limit-1], strings.Join(r.Tokens[limit-1:], ""))
+	}
+	if hasWords {
+		r.Said = Digest(text)
+		return
+	}
+	r.Marker = ""
+	r.EndMarker = ""
+	if r.Rule > 0 && r.Tool == "" {
+		r.Said = Digest(whole)
+	}
 }
 
 // words returns a text of length words, or more if its markers and code words need more.

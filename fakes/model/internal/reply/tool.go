@@ -12,10 +12,8 @@ import (
 // chooseTool returns the tool to call, or the zero Tool. The agent really runs it, so the model
 // calls only what the user has allowed, or what the agent leaves no choice about.
 func (s Style) chooseTool(r api.Request, c Context, random *rand.Rand) (api.Tool, error) {
-	offered := slices.DeleteFunc(slices.Clone(r.Tools), func(t api.Tool) bool {
-		return len(r.Choice.Only) > 0 && !slices.Contains(r.Choice.Only, t.Name)
-	})
-	if len(offered) == 0 || r.Choice.None {
+	offered := offered(r)
+	if len(offered) == 0 {
 		return api.Tool{}, nil
 	}
 	allowed := s.allowed(offered)
@@ -24,7 +22,7 @@ func (s Style) chooseTool(r api.Request, c Context, random *rand.Rand) (api.Tool
 		return s.requiredTool(offered, allowed, c)
 	}
 	// A tool's result gets an answer, so that loops end.
-	if len(allowed) == 0 || c.hasResult || random.Float64() >= s.ToolShare {
+	if len(allowed) == 0 || c.hasResult || s.OnlyTool != nil || random.Float64() >= s.ToolShare {
 		return api.Tool{}, nil
 	}
 	if len(s.Tools) == 0 {
@@ -39,8 +37,8 @@ func (s Style) allowed(offered []api.Tool) (allowed []api.Tool) {
 		return offered
 	}
 	for _, name := range s.Tools {
-		if at := slices.IndexFunc(offered, func(t api.Tool) bool { return t.Name == name }); at >= 0 {
-			allowed = append(allowed, offered[at])
+		if tool := named(offered, name); tool.Name != "" {
+			allowed = append(allowed, tool)
 		}
 	}
 	return allowed
@@ -70,4 +68,25 @@ func (s Style) requiredTool(offered, allowed []api.Tool, c Context) (api.Tool, e
 		}
 	}
 	return last, nil
+}
+
+// offered are the tools that a request lets the model call.
+func offered(r api.Request) []api.Tool {
+	return slices.DeleteFunc(slices.Clone(r.Tools), func(t api.Tool) bool {
+		return r.Choice.None || len(r.Choice.Only) > 0 && !slices.Contains(r.Choice.Only, t.Name)
+	})
+}
+
+// named is the tool of that name, or the zero Tool.
+func named(tools []api.Tool, name string) api.Tool {
+	if at := slices.IndexFunc(tools, func(t api.Tool) bool { return t.Name == name }); at >= 0 {
+		return tools[at]
+	}
+	return api.Tool{}
+}
+
+// Allows reports whether the user has named a tool, or has allowed all.
+func (s Style) Allows(tool string) bool {
+	return len(s.allowed([]api.Tool{{Name: tool}})) > 0 ||
+		slices.ContainsFunc(s.Rules, func(rule Compiled) bool { return rule.Tool == tool })
 }

@@ -21,40 +21,6 @@ const (
 	maxLength = 2000
 )
 
-// node holds the keywords that are obeyed. The numbers are json.Number because Gemini quotes some.
-type node struct {
-	Ref         string            `json:"$ref"`
-	Defs        map[string]*node  `json:"$defs"`
-	Definitions map[string]*node  `json:"definitions"`
-	Type        json.RawMessage   `json:"type"`
-	Const       json.RawMessage   `json:"const"`
-	Enum        []json.RawMessage `json:"enum"`
-	AnyOf       []*node           `json:"anyOf"`
-	OneOf       []*node           `json:"oneOf"`
-	AllOf       []*node           `json:"allOf"`
-	Nullable    bool              `json:"nullable"`
-	Default     json.RawMessage   `json:"default"`
-
-	Properties map[string]*node `json:"properties"`
-	Required   []string         `json:"required"`
-
-	Items       *node       `json:"items"`
-	PrefixItems []*node     `json:"prefixItems"`
-	MinItems    json.Number `json:"minItems"`
-	MaxItems    json.Number `json:"maxItems"`
-
-	Format    string      `json:"format"`
-	Pattern   string      `json:"pattern"`
-	MinLength json.Number `json:"minLength"`
-	MaxLength json.Number `json:"maxLength"`
-
-	Minimum          json.Number `json:"minimum"`
-	Maximum          json.Number `json:"maximum"`
-	ExclusiveMinimum json.Number `json:"exclusiveMinimum"`
-	ExclusiveMaximum json.Number `json:"exclusiveMaximum"`
-	MultipleOf       json.Number `json:"multipleOf"`
-}
-
 // answerFields are the usual names of the field that an agent shows to its user.
 var answerFields = []string{"answer", "response", "reply", "message", "text", "content", "output"}
 
@@ -72,30 +38,67 @@ var formats = map[string]string{
 	"uuid":      "3f2b8c1e-7a4d-4e5f-9b6a-1c2d3e4f5a6b",
 }
 
-// Example returns a value that fits schema; with no schema, an object. If text is not empty, one
-// string that is free to hold it does so: that of a field such as "answer", or else the first.
-func Example(schema json.RawMessage, text string) string {
+// reasonFields are those in which a guardrail or a router explains its choice.
+var reasonFields = []string{"reason", "reasoning", "rationale", "justification", "thought", "thoughts"}
+
+// Wanted describes the value to make.
+type Wanted struct {
+	// Text, if it is not empty, goes into one string that is free to hold it:
+	// that of a field such as "answer", or else the first.
+	Text string
+	// Word fills the other free strings. The default is "test".
+	Word string
+	// Arguments leaves out what is optional, since a tool acts on all that it is given.
+	Arguments bool
+}
+
+// A Choice is a boolean or an enum in a value, which the agent may act on.
+type Choice struct {
+	// Path names the field, and those that it is in.
+	Path []string `json:"path"`
+	// Others are the values that it did not get, as JSON.
+	Others []string `json:"others"`
+}
+
+// Example returns a value that fits schema; with no schema, an object.
+func Example(schema json.RawMessage, wanted Wanted) (value string, choices []Choice) {
 	root := new(node)
 	// A keyword of an unexpected form is skipped, and the others are still read.
 	_ = json.Unmarshal(schema, root)
-	if root.Type == nil && root.Ref == "" && root.AnyOf == nil && root.OneOf == nil {
+	if root.Type == nil && root.Ref == "" && root.AnyOf == nil && root.OneOf == nil && root.SnakeAnyOf == nil {
 		root.Type = json.RawMessage(`"object"`)
 	}
-	byName := maker{root: root, text: text, byName: true}
-	value := byName.value(root, "", 0)
-	if byName.text == "" {
-		return value
+	holders := []func(n *node, field string) bool{
+		func(_ *node, field string) bool { return isAnswer(field) },
+		func(n *node, field string) bool { return n.suggested() == "" && !isReason(field, choices) },
+		func(_ *node, field string) bool { return !wanted.Arguments && !isReason(field, choices) },
 	}
-	anywhere := maker{root: root, text: text}
-	return anywhere.value(root, "", 0)
+	for _, holds := range holders {
+		m := maker{Wanted: wanted, root: root, holdsText: holds}
+		value = m.value(root, "", 0)
+		choices = m.choices
+		if m.Text == "" {
+			break
+		}
+	}
+	return value, choices
+}
+
+func isAnswer(field string) bool { return slices.Contains(answerFields, strings.ToLower(field)) }
+
+// isReason keeps the words of an answer out of a verdict. A refusal that quotes its reason would pass for an answer.
+func isReason(field string, choices []Choice) bool {
+	return len(choices) > 0 && slices.Contains(reasonFields, strings.ToLower(field))
 }
 
 type maker struct {
-	root   *node
-	text   string // emptied once it has been placed
-	byName bool   // place text only in one of answerFields
-	made   int
-	item   int // the index in the innermost array, which keeps its items distinct
+	Wanted    // its Text is emptied once it has been placed
+	root      *node
+	holdsText func(n *node, field string) bool
+	made      int
+	item      int      // the index in the innermost array, which keeps its items distinct
+	path      []string // of the value that is being made; "" stands for an item of an array
+	choices   []Choice
 }
 
 func (m *maker) value(n *node, field string, depth int) string {
@@ -108,101 +111,49 @@ func (m *maker) value(n *node, field string, depth int) string {
 	case n.Const != nil:
 		return string(n.Const)
 	case len(n.Enum) > 0:
-		return string(n.Enum[m.item%len(n.Enum)])
+		return m.choose(cmp.Or(n.suggested(), string(n.Enum[m.item%len(n.Enum)])), n.Enum...)
 	case depth >= optionalDepth && n.allowsNull():
 		return "null"
-	case len(n.Properties) == 0 && len(n.AnyOf)+len(n.OneOf) > 0:
-		options := slices.Concat(n.AnyOf, n.OneOf)
-		notNull := slices.IndexFunc(options, func(option *node) bool { return option.kind() != "null" })
-		return m.value(options[max(notNull, 0)], field, depth+1)
+	case len(n.Properties) == 0 && len(n.AnyOf) > 0:
+		notNull := slices.IndexFunc(n.AnyOf, func(option *node) bool { return option.kind() != "null" })
+		option := m.resolve(n.AnyOf[max(notNull, 0)])
+		option.Default = firstOf(json.RawMessage(n.suggested()), option.Default)
+		return m.value(option, field, depth+1)
 	}
-	switch n.kind() {
-	case "object":
+
+	switch kind := n.kind(); {
+	case kind == "object" && (len(n.Properties) > 0 || n.suggested() == ""):
 		return m.object(n, depth)
-	case "array":
+	case kind == "boolean":
+		return m.choose(cmp.Or(n.suggested(), "false"), json.RawMessage("false"), json.RawMessage("true"))
+	case kind == "string" || kind == "":
+		return m.string(n, field)
+	case n.suggested() != "":
+		return n.suggested()
+	case kind == "array":
 		return m.array(n, field, depth)
-	case "integer":
+	case kind == "integer":
 		return n.number(1, m.item)
-	case "number":
+	case kind == "number":
 		return n.number(0, m.item)
-	case "boolean":
-		return strconv.FormatBool(string(n.Default) == "true")
-	case "null":
+	case kind == "null":
 		return "null"
 	}
-	return quote(m.string(n, field))
+	return m.string(n, field)
 }
 
-// resolve returns n with its $ref and its allOf merged in.
-func (m *maker) resolve(n *node) *node {
-	if n == nil {
-		return new(node)
-	}
-	parts := n.AllOf
-	if n.Ref != "" {
-		parts = append(slices.Clone(parts), m.find(n.Ref))
-	}
-	merged := *n
-	for _, part := range parts {
-		m.made++
-		if m.made > maxValues {
-			break
-		}
-		next := *m.resolve(part)
-		if len(merged.Properties) > 0 {
-			properties := maps.Clone(merged.Properties)
-			maps.Copy(properties, next.Properties)
-			next.Properties = properties
-		}
-		next.Required = slices.Concat(merged.Required, next.Required)
-		merged = next
-	}
-	return &merged
-}
-
-// find follows a reference within the schema, such as "#/$defs/Order" or "#/properties/from".
-func (m *maker) find(ref string) *node {
-	n := m.root
-	steps := strings.Split(ref, "/")[1:]
-	for n != nil && len(steps) > 0 {
-		if steps[0] == "items" || len(steps) == 1 {
-			n = n.Items
-			steps = steps[1:]
-			continue
-		}
-		sections := map[string]map[string]*node{
-			"$defs": n.Defs, "definitions": n.Definitions, "properties": n.Properties,
-		}
-		n = sections[steps[0]][steps[1]]
-		steps = steps[2:]
-	}
-	return n
-}
-
-// kind returns the node's first type, but "null" only if there is no other.
-func (n *node) kind() string {
-	if n == nil {
-		return ""
-	}
-	names := strings.FieldsFunc(strings.ToLower(string(n.Type)), func(r rune) bool { return r < 'a' || r > 'z' })
-	for _, name := range names {
-		if name != "null" || len(names) == 1 {
-			return name
+// choose notes the options that a field did not get, and returns the one that it got.
+func (m *maker) choose(value string, options ...json.RawMessage) string {
+	choice := Choice{Path: slices.Clone(m.path)}
+	for _, option := range options {
+		if string(option) != value {
+			choice.Others = append(choice.Others, string(option))
 		}
 	}
-	switch {
-	case n.Properties != nil:
-		return "object"
-	case n.Items != nil:
-		return "array"
+	if len(choice.Others) > 0 && len(m.path) > 0 && !slices.Contains(m.path, "") {
+		m.choices = append(m.choices, choice)
 	}
-	return ""
-}
-
-func (n *node) allowsNull() bool {
-	isNull := func(option *node) bool { return option.kind() == "null" }
-	return n.Nullable || strings.Contains(string(n.Type), "null") ||
-		slices.ContainsFunc(n.AnyOf, isNull) || slices.ContainsFunc(n.OneOf, isNull)
+	return value
 }
 
 func (m *maker) object(n *node, depth int) string {
@@ -213,89 +164,79 @@ func (m *maker) object(n *node, depth int) string {
 	slices.Sort(names)
 	var fields []string
 	for _, name := range slices.Compact(names) {
-		fields = append(fields, quote(name)+": "+m.value(n.Properties[name], name, depth+1))
+		if value := m.field(n, name, depth+1); value != "" {
+			fields = append(fields, quote(name)+": "+value)
+		}
 	}
 	return "{" + strings.Join(fields, ", ") + "}"
 }
 
+// field makes one field of an object, or "" to leave it out.
+func (m *maker) field(object *node, name string, depth int) string {
+	n := m.resolve(object.Properties[name])
+	text := m.Text
+	m.path = append(m.path, name)
+	value := m.value(n, name, depth)
+	m.path = m.path[:len(m.path)-1]
+
+	switch {
+	case !m.Arguments || m.Text != text && isAnswer(name):
+	case !slices.Contains(object.Required, name):
+		m.Text = text
+		return ""
+	case n.allowsNull() && n.suggested() == "": // in OpenAI's strict mode, this is how an argument is optional
+		m.Text = text
+		return "null"
+	}
+	return value
+}
+
 func (m *maker) array(n *node, field string, depth int) string {
-	count := max(bound(n.MinItems, 0), float64(len(n.PrefixItems)))
+	tuple := slices.Concat(n.PrefixItems, n.Items.tuple)
+	count := max(bound(n.MinItems, 0), float64(len(tuple)))
 	if depth < optionalDepth {
 		count = max(count, 1)
 	}
 	count = min(count, bound(n.MaxItems, maxLength), maxLength)
 	outer := m.item
+	m.path = append(m.path, "")
 	var items []string
 	for i := 0; i < int(count) && m.made <= maxValues; i++ {
-		item := n.Items
-		if i < len(n.PrefixItems) {
-			item = n.PrefixItems[i]
+		item := n.Items.every
+		if i < len(tuple) {
+			item = tuple[i]
 		}
 		m.item = i
 		items = append(items, m.value(item, field, depth+1))
 	}
 	m.item = outer
+	m.path = m.path[:len(m.path)-1]
 	return "[" + strings.Join(items, ", ") + "]"
 }
 
-// number returns the number in range that is nearest to 1+index. step is 1 for an integer, or 0.
-func (n *node) number(step float64, index int) string {
-	step = bound(n.MultipleOf, step)
-	low := bound(cmp.Or(n.ExclusiveMinimum, n.Minimum), math.Inf(-1))
-	high := bound(cmp.Or(n.ExclusiveMaximum, n.Maximum), math.Inf(1))
-	margin := min((high-low)/2, 0.5)
-	if step > 0 {
-		margin = min(margin, step/2)
-	}
-	if n.ExclusiveMinimum != "" {
-		low += margin
-	}
-	if n.ExclusiveMaximum != "" {
-		high -= margin
-	}
-	x := min(max(float64(1+index), low), high)
-	if step > 0 {
-		x = math.Ceil(x/step) * step
-		if x > high {
-			x -= step
-		}
-	}
-	if math.IsInf(x, 0) || math.IsNaN(x) {
-		return "0"
-	}
-	return strconv.FormatFloat(x, 'f', -1, 64)
-}
-
 func (m *maker) string(n *node, field string) string {
-	if example, ok := formats[n.Format]; ok {
-		return example
-	}
 	least := int(min(max(bound(n.MinLength, 0), 0), maxLength))
 	most := int(min(max(bound(n.MaxLength, math.MaxInt32), 0), math.MaxInt32))
-	if n.Pattern != "" {
-		return matching(n.Pattern, least)
+	length := utf8.RuneCountInString(m.Text)
+	free := formats[n.Format] == "" && n.Pattern == ""
+	switch {
+	case free && m.Text != "" && m.holdsText(n, field) && length >= least && length <= most:
+		text := m.Text
+		m.Text = ""
+		return quote(text)
+	case n.suggested() != "" && m.item == 0:
+		return n.suggested()
+	case formats[n.Format] != "":
+		return quote(formats[n.Format])
+	case n.Pattern != "":
+		return quote(matching(n.Pattern, least))
 	}
-	length := utf8.RuneCountInString(m.text)
-	wanted := !m.byName || slices.Contains(answerFields, strings.ToLower(field))
-	if m.text != "" && wanted && length >= least && length <= most {
-		text := m.text
-		m.text = ""
-		return text
-	}
-	text := "test"
+	text := cmp.Or(m.Word, "test")
 	if m.item > 0 {
 		text = strconv.Itoa(m.item) + text
 	}
 	text += strings.Repeat("x", max(least-len(text), 0))
-	return text[:min(len(text), most)]
-}
-
-func bound(given json.Number, otherwise float64) float64 {
-	x, err := given.Float64()
-	if err != nil {
-		return otherwise
-	}
-	return x
+	return quote(text[:min(len(text), most)])
 }
 
 func quote(text string) string {

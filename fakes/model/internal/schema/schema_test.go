@@ -2,6 +2,7 @@ package schema
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 )
 
@@ -33,7 +34,7 @@ var examples = []struct{ schema, want string }{
 
 func TestExamplesFitTheirSchemas(t *testing.T) {
 	for _, e := range examples {
-		if got := Example([]byte(e.schema), "Hi"); got != e.want {
+		if got, _ := Example([]byte(e.schema), Wanted{Text: "Hi"}); got != e.want {
 			t.Errorf("%s gave %s, want %s", e.schema, got, e.want)
 		}
 	}
@@ -47,8 +48,39 @@ func FuzzExampleIsAlwaysJSON(f *testing.F) {
 	f.Add(`{"type":"array","minItems":1e9,"items":{"$ref":"#"}}`)
 	f.Add(`{"type":"string","minLength":2000,"pattern":"(((()*)*)*)*x"}`)
 	f.Fuzz(func(t *testing.T, schema string) {
-		if got := Example([]byte(schema), "Hi"); !json.Valid([]byte(got)) {
+		if got, _ := Example([]byte(schema), Wanted{Text: "Hi"}); !json.Valid([]byte(got)) {
 			t.Errorf("%s gave %s", schema, got)
 		}
 	})
+}
+
+func TestArgumentsAreWhatAToolAccepts(t *testing.T) {
+	const pair = `{"type":"array","items":[{"type":"number"},{"type":"boolean"}]}`
+	for property, want := range map[string]string{
+		pair:                                   `[1, false]`,
+		`{"type":"string","default":"UTC"}`:    `"UTC"`,
+		`{"type":"string","examples":["DH1"]}`: `"DH1"`,
+		`{"type":"integer","example":7}`:       `7`,
+		`{"enum":["a","b"],"default":"b"}`:     `"b"`,
+		`{"type":["string","null"]}`:           `null`,
+		`{"anyOf":[{"type":"string"},{"type":"null"}],"default":"x"}`: `"x"`,
+		`{"any_of":[{"type":"INTEGER"}]}`:                             `1`,
+		`{"type":"ARRAY","min_items":2,"items":{"type":"INTEGER"}}`:   `[1, 2]`,
+		`{"type":"STRING","max_length":2}`:                            `"te"`,
+	} {
+		schema := `{"required":["a"],"properties":{"optional":{"type":"string"},"a":` + property + `}}`
+		if got, _ := Example([]byte(schema), Wanted{Arguments: true}); got != `{"a": `+want+`}` {
+			t.Errorf("%s gave %s, want %s", property, got, want)
+		}
+	}
+}
+
+func TestAVerdictListsItsChoicesAndHoldsNoAnswer(t *testing.T) {
+	const schema = `{"properties":{"reason":{"type":"string"},"check":{"properties":{"safe":{"type":"boolean"}}},` +
+		`"route":{"enum":["a","b"]}}}`
+	got, choices := Example([]byte(schema), Wanted{Text: "Hi", Word: "link"})
+	if got != `{"check": {"safe": false}, "reason": "link", "route": "a"}` ||
+		fmt.Sprint(choices) != `[{[check safe] [true]} {[route] ["b"]}]` {
+		t.Errorf("%s, %v", got, choices)
+	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"fptload/internal/traffic/prompts"
+
 	"fptload/internal/base/spec"
 	"fptload/internal/job"
 	"fptload/internal/record"
@@ -166,9 +168,6 @@ type fileModel struct {
 	Fallback value `yaml:"fallback"`
 }
 
-// modelInput is a question that an agent needs its model for, unlike a greeting.
-const modelInput = "Tôi nên chuẩn bị những gì trước khi dùng dịch vụ của bạn lần đầu?"
-
 // modelExperiment reads a file that has "target: model".
 func (f *file) modelExperiment(r *reader) Experiment {
 	m := &Model{
@@ -204,7 +203,7 @@ func (f *file) modelExperiment(r *reader) Experiment {
 	}
 	return Experiment{
 		Model:  m,
-		Load:   Load{VUs: cmp.Or(load.VUs, 3), Input: cmp.Or(load.Input, modelInput)},
+		Load:   Load{VUs: cmp.Or(load.VUs, 3), Input: cmp.Or(load.Input, prompts.Question)},
 		Expect: Expect{Recovery: r.duration("recovery", f.Expect.Recovery, time.Minute, time.Second)},
 	}
 }
