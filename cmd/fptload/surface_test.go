@@ -124,7 +124,7 @@ func helps(t *testing.T, path ...string) map[string]string {
 
 func commandLine(t *testing.T) (items []string) {
 	for command, help := range helps(t) {
-		_, flags, _ := strings.Cut(help, "\nFlags:\n")
+		flags := help[regexp.MustCompile(`\n(Most used|Flags):\n`).FindStringIndex(help)[0]:]
 		for _, names := range flagNames.FindAllStringSubmatch(flags, -1) {
 			long := "flag " + command + " " + names[2]
 			items = append(items, long) // by itself too, since a released flag may gain a short name

@@ -4,10 +4,12 @@ import (
 	"strings"
 	"testing"
 
+	"fptload/internal/record"
 	"fptload/internal/run/report"
 	"fptload/internal/run/result"
 	"fptload/internal/run/verdict"
 	"fptload/internal/run/view"
+	"fptload/internal/wire/contract"
 )
 
 // Text is what the terminal shows of a diagnosis.
@@ -21,7 +23,7 @@ func (d Diagnosis) Text() string {
 }
 
 func TestTheTerminalDrawsTheProbesUnlessOnlySomeTurnsAreLate(t *testing.T) {
-	late := &turn{slow: true, answered: true}
+	late := &turn{ended: &record.Turn{Verdict: new(contract.Verdict)}, slow: true, answered: true}
 	d := Diagnosis{Cause: Inconclusive, Probes: shaped("pppp"), shown: []*turn{late}, turns: []*turn{late}}
 	for _, d.everyTurn = range []bool{true, false} {
 		text := d.Text()
