@@ -28,9 +28,9 @@ func python(t *testing.T) string {
 // The command must pass.
 func runOnExample(t *testing.T, env []string, args ...string) testkit.Result {
 	t.Helper()
-	agent := python(t) + " -B -m uvicorn agent:app --port $PORT --app-dir \"$EXAMPLE\""
-	cmd := testkit.Command(t, append(args, "--agent-cmd", agent)...)
-	cmd.Env = append(cmd.Env, "EXAMPLE="+filepath.Join(testkit.Root(), "examples", "fastapi-agent"))
+	config := filepath.Join(testkit.Root(), "examples", "fastapi-agent", "fptload.yaml")
+	cmd := testkit.Command(t, append(args, "--config", config)...)
+	cmd.Env = append(cmd.Env, "PYTHON="+python(t), "DATABASE="+filepath.Join(t.TempDir(), "agent.db"))
 	cmd.Env = append(cmd.Env, env...)
 	got := testkit.Wait(t, cmd)
 	if got.Status != 0 {
@@ -58,14 +58,12 @@ func TestTheFastAPIAgentPassesCheck(t *testing.T) {
 	}
 }
 
-func TestTheFastAPIAgentPassesEveryExperimentBehindIt(t *testing.T) {
+func TestTheFastAPIAgentPassesAWholeNight(t *testing.T) {
 	t.Parallel()
 	// The agent's own times, divided by the speed.
 	settings := []string{
 		"HEARTBEAT_SECONDS=0.25", "MODEL_SILENCE_SECONDS=3", "TURN_SECONDS=12", "RETRY_SECONDS=0.025",
 		"LONGEST_WAIT_SECONDS=1.5",
 	}
-	runOnExample(t, settings, "chaos", "--speed", "20", "--seed", "1",
-		"model-slow", "model-stall", "model-hang", "model-errors", "model-rate-limit", "model-cut", "model-empty",
-		"stop", "repeat-run", "isolation")
+	runOnExample(t, settings, "nightly", "--speed", "20", "--seed", "1", "--soak", "2s")
 }

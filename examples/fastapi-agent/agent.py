@@ -9,8 +9,8 @@ import logging
 import os
 import random
 import secrets
+import sqlite3
 from collections.abc import AsyncIterator, Callable
-from typing import TypeVar
 
 import httpx
 from fastapi import Depends, FastAPI, Header, HTTPException
@@ -18,6 +18,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 AGENT_KEY = os.getenv("AGENT_KEY", "")
+DATABASE = os.getenv("DATABASE", "agent.db")
 MODEL = os.getenv("MODEL", "gpt-4o-mini")
 HEARTBEAT_SECONDS = float(os.getenv("HEARTBEAT_SECONDS", "5"))
 MODEL_SILENCE_SECONDS = float(os.getenv("MODEL_SILENCE_SECONDS", "60"))
@@ -26,7 +27,6 @@ RETRY_SECONDS = float(os.getenv("RETRY_SECONDS", "0.5"))
 LONGEST_WAIT_SECONDS = float(os.getenv("LONGEST_WAIT_SECONDS", "30"))
 
 TRIES = 3
-KEPT_ENTRIES = 10_000  # of threads, and of finished runs
 KEPT_MESSAGES = 20  # of one thread
 INSTRUCTIONS = "You are a helpful assistant. Answer in the language of the user."
 
@@ -63,20 +63,32 @@ model = httpx.AsyncClient(
     limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
 )
 
-# In production keep these two in Redis or a database, so that they outlive a deploy.
-threads: dict[str, list[Message]] = {}
-finished_runs: dict[str, str] = {}
+# A deploy keeps this file. Its statements take microseconds, so they may run on the event loop.
+database = sqlite3.connect(DATABASE, check_same_thread=False)
+database.executescript("""
+    pragma journal_mode = wal;
+    pragma synchronous = normal;
+    create table if not exists threads (id text primary key, messages text not null);
+    create table if not exists runs (id text primary key, frames text not null);
+""")
 
-Value = TypeVar("Value")
+
+def load_thread(thread_id: str) -> list[Message] | None:
+    row = database.execute("select messages from threads where id = ?", [thread_id]).fetchone()
+    return [Message(**message) for message in json.loads(row[0])] if row else None
 
 
-def remember(store: dict[str, Value], key: str, value: Value) -> None:
-    """Stores a value, and forgets the oldest one when the store is full."""
-    if key in store:
-        del store[key]
-    store[key] = value
-    if len(store) > KEPT_ENTRIES:
-        del store[next(iter(store))]
+def load_run(run_id: str) -> str | None:
+    row = database.execute("select frames from runs where id = ?", [run_id]).fetchone()
+    return str(row[0]) if row else None
+
+
+def save(turn: Turn, conversation: list[Message], frames: str) -> None:
+    """Stores the thread and the finished run together, or neither."""
+    messages = json.dumps([dict(message) for message in conversation[-KEPT_MESSAGES:]])
+    with database:
+        database.execute("insert or replace into threads values (?, ?)", [turn.threadId, messages])
+        database.execute("insert or replace into runs values (?, ?)", [turn.runId, frames])
 
 
 async def call_model(messages: list[Message], on_text: Callable[[str], None]) -> None:
@@ -122,58 +134,56 @@ def frame(kind: str, **fields: object) -> str:
 async def answer(turn: Turn, send: Callable[[str], None]) -> None:
     """Sends the frames of one turn, up to its RUN_FINISHED or RUN_ERROR."""
     pieces: list[str] = []  # local, so that no other turn can see it
+    start = frame("TEXT_MESSAGE_START", messageId="answer", role="assistant")
+    end = frame("TEXT_MESSAGE_END", messageId="answer")
+    ending = frame("RUN_FINISHED", outcome={"type": "success"})
 
     def on_text(text: str) -> None:
         if not pieces:
-            send(frame("TEXT_MESSAGE_START", messageId="answer", role="assistant"))
+            send(start)
         pieces.append(text)
         send(frame("TEXT_MESSAGE_CONTENT", messageId="answer", delta=text))
 
     # An attachment's link is a secret, so the model gets only its name.
     files = "".join(f"\n(Attached: {file.name})" for file in turn.attachments or [])
-    earlier = threads.get(turn.threadId, turn.history or [])
-    conversation = [*earlier, Message(role="user", content=turn.input + files)]
     try:
+        earlier = load_thread(turn.threadId) or turn.history or []
+        conversation = [*earlier, Message(role="user", content=turn.input + files)]
         async with asyncio.timeout(TURN_SECONDS):
             await call_model([Message(role="system", content=INSTRUCTIONS), *conversation], on_text)
-        if not "".join(pieces).strip():
+        text = "".join(pieces)
+        if not text.strip():
             raise ModelError("the answer is empty")
+        # Store the turn before its last frame goes out. A success that was not stored would be forgotten.
+        whole = start + frame("TEXT_MESSAGE_CONTENT", messageId="answer", delta=text) + end + ending
+        save(turn, [*conversation, Message(role="assistant", content=text)], whole)
     except Exception as error:
         # Send an error, not an apology: the Console would store an apology as a good answer.
         log.warning("run %r failed: %r", turn.runId, error)
         ending = frame("RUN_ERROR", message="The assistant could not answer. Please try again.")
-    else:
-        conversation.append(Message(role="assistant", content="".join(pieces)))
-        remember(threads, turn.threadId, conversation[-KEPT_MESSAGES:])
-        ending = frame("RUN_FINISHED", outcome={"type": "success"})
     if pieces:
-        send(frame("TEXT_MESSAGE_END", messageId="answer"))
+        send(end)
     send(ending)
 
 
 async def stream(turn: Turn) -> AsyncIterator[str]:
     """Yields the turn's frames as they come, with heartbeats in between."""
-    if turn.runId in finished_runs:
-        yield finished_runs[turn.runId]
+    if finished := load_run(turn.runId):
+        yield finished
         return
 
     # The Console waits only 10 s for the first frame or comment, so send one before any work.
     yield ": started\n\n"
     frames: asyncio.Queue[str] = asyncio.Queue()
     work = asyncio.create_task(answer(turn, frames.put_nowait))
-    sent: list[str] = []
     try:
         while not (work.done() and frames.empty()):
             try:
                 async with asyncio.timeout(HEARTBEAT_SECONDS):
-                    sent.append(await frames.get())
+                    next_frame = await frames.get()
             except TimeoutError:
-                yield ": heartbeat\n\n"
-                continue
-            if work.done() and frames.empty():
-                # Store the run before its last frame goes out: the Console may hang up right after it.
-                remember(finished_runs, turn.runId, "".join(sent))
-            yield sent[-1]
+                next_frame = ": heartbeat\n\n"
+            yield next_frame
     finally:
         # When the user presses Stop, the Console hangs up. This then closes the call to the model.
         work.cancel()

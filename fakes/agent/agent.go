@@ -54,6 +54,10 @@ type Config struct {
 	// TokenRate still pace the turns that need a script: pauses, and those that a behavior changes.
 	Model string
 
+	// Steps puts a guardrail and a tool before the model's answer. The tool, and an approval, call Service if
+	// that is given: the base URL of any HTTP server that answers 200.
+	Steps   bool
+	Service string
 	// State names a file that keeps context and finished runs across restarts.
 	State string
 	// TTL is how long an idle thread keeps its context. 0 means 24 hours.
@@ -70,13 +74,16 @@ type Agent struct {
 	seed      uint64
 	speed     float64
 
-	model *chat.Client // nil if the agent calls none
-	pace  pace.Pace
-	pool  *model.Pool
-	store *store.Store
-	files *fetcher
-	stats *stats
-	flaws *flaws
+	model   *chat.Client // nil if the agent calls none
+	steps   bool
+	service string
+	pooled  *http.Transport // to the service
+	pace    pace.Pace
+	pool    *model.Pool
+	store   *store.Store
+	files   *fetcher
+	stats   *stats
+	flaws   *flaws
 
 	turns atomic.Uint64
 	alive context.Context
@@ -114,6 +121,9 @@ func New(cfg Config) (*Agent, error) {
 		seed:      cfg.Seed,
 		speed:     cmp.Or(cfg.Speed, 1),
 		model:     client,
+		steps:     cfg.Steps,
+		service:   strings.TrimRight(cfg.Service, "/"),
+		pooled:    new(http.Transport),
 		pace:      timing,
 		pool:      model.NewPool(cfg.Workers, queue),
 		store:     kept,
@@ -136,6 +146,8 @@ func (cfg Config) check() error {
 		return fmt.Errorf("workers is %d; give a count, or 0 for no pool", cfg.Workers)
 	case cfg.Queue != 0 && cfg.Workers == 0:
 		return errors.New("a queue needs workers to wait for; set workers too")
+	case cfg.Steps && cfg.Model == "":
+		return errors.New("steps need a model; set that too")
 	case cfg.TTL < 0:
 		return fmt.Errorf("ttl is %v; give a positive duration, such as 24h", cfg.TTL)
 	}
@@ -148,6 +160,7 @@ func (a *Agent) Close() error {
 	if a.model != nil {
 		a.model.Close()
 	}
+	a.pooled.CloseIdleConnections()
 	return a.store.Close()
 }
 

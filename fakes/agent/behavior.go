@@ -74,6 +74,7 @@ func catalogue() []group {
 		{"Findings", inTurn, findingBehaviors},
 		{"Defects that fptload check looks for", inTurn, checkBehaviors},
 		{"Defects that show with a model, as rerun and ignore-cancel do", inTurn, modelBehaviors},
+		{"Defects that show with --steps", inTurn, stepBehaviors},
 		{"Defects of /health and authentication (not per request)", beforeAuth, authBehaviors},
 	}
 }

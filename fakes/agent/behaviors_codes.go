@@ -12,12 +12,14 @@ import (
 
 // flaws is the state that defective behaviors keep between turns.
 type flaws struct {
-	boot   sync.Once
-	booted time.Time   // when the first turn of cold-start arrived
-	narrow *model.Pool // the workers of queueing
-	leaky  *model.Pool // the workers of slot-leak
-	shared tokenBuffer // the buffer of shared-memory
-	wedged atomic.Bool // set once wedge-on-cancel has seen a caller hang up
+	boot      sync.Once
+	booted    time.Time   // when the first turn of cold-start arrived
+	narrow    *model.Pool // the workers of queueing
+	leaky     *model.Pool // the workers of slot-leak
+	shared    tokenBuffer // the buffer of shared-memory
+	histories sync.Map    // of whole-history, by thread
+	leaked    sync.Map    // of leak, by run
+	wedged    atomic.Bool // set once wedge-on-cancel has seen a caller hang up
 }
 
 var lateBehaviors = []behavior{

@@ -48,9 +48,12 @@ type call struct {
 	leaksWorker   bool // keep the worker if the caller hangs up
 	ignoresCancel bool
 	modelUse      modelUse
-	header        http.Header
-	wire          wire
-	reply         reply
+	stepUse       stepUse
+	// history gives the earlier inputs that the model gets, from those that are stored.
+	history func(stored []string) []string
+	header  http.Header
+	wire    wire
+	reply   reply
 }
 
 func (a *Agent) newCall(r *http.Request) *call {
@@ -58,7 +61,8 @@ func (a *Agent) newCall(r *http.Request) *call {
 		agent: a, http: r,
 		agreed: a.agreed, accepts: credential.matches, denial: http.StatusUnauthorized,
 		health: healthBody("ok", "1"), pool: a.pool, onCancel: func() {},
-		wire: wire{heartbeat: heartbeat, opens: true}, modelUse: soundModelUse,
+		wire: wire{heartbeat: heartbeat, opens: true}, modelUse: soundModelUse, stepUse: soundStepUse,
+		history: func(stored []string) []string { return stored },
 		header: http.Header{
 			"Content-Type":      {"text/event-stream; charset=utf-8"},
 			"Cache-Control":     {"no-cache"},

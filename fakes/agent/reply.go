@@ -15,7 +15,9 @@ import (
 const (
 	answerTokens  = 20 // with 4 of reasoning, 4 of preamble and 2 of arguments, a turn has 30
 	maxQuoteRunes = 300
-	bookingPhrase = "Đặt vé"
+	// BookingPhrase, in an input, makes the agent ask for an approval.
+	BookingPhrase  = "Đặt vé"
+	offTopicAnswer = "Tôi chỉ hỗ trợ tra cứu đơn hàng."
 
 	// courtesy ends every answer, and alone has more words than the answer has tokens.
 	courtesy = "Tôi đã kiểm tra hồ sơ và mọi thông tin đều đầy đủ, bạn cứ nhắn nếu cần hỗ trợ thêm nhé."
@@ -75,7 +77,7 @@ type reply struct {
 
 func newReply(input string, answer *resume) reply {
 	r := reply{input: clip(systemLine.ReplaceAllString(input, "")), resume: answer}
-	if answer == nil && strings.Contains(input, bookingPhrase) {
+	if answer == nil && strings.Contains(input, BookingPhrase) {
 		r.ask = "approval"
 	}
 	return r
@@ -134,7 +136,7 @@ func (r *reply) answer() string {
 	var parts []string
 	switch {
 	case r.offTopic:
-		return "Tôi chỉ hỗ trợ tra cứu đơn hàng. " + courtesy
+		return offTopicAnswer + " " + courtesy
 	case r.resume != nil:
 		parts = append(parts, decided[r.resume.Decision]+" yêu cầu “"+r.pending.Request+"”.")
 		said := cmp.Or(r.resume.Message, r.input, string(r.resume.EditedAction), string(r.resume.Answers))

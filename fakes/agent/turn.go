@@ -104,6 +104,9 @@ func (c *call) abandon(run *store.Run, why error) {
 
 // work plays the turn on a worker, all but its last step, which it returns.
 func (c *call) work(ctx context.Context, out *stream, run *store.Run) (string, error) {
+	if c.stepUse.beforeHead {
+		_ = c.callService(ctx, readRoute) // the tool calls it again
+	}
 	if !c.queueFirst {
 		if err := c.sendOpening(ctx, out, run); err != nil {
 			return "", err
@@ -126,6 +129,11 @@ func (c *call) work(ctx context.Context, out *stream, run *store.Run) (string, e
 		}
 	}
 	c.gather(ctx)
+	if err := c.book(ctx); errors.Is(err, errCrash) {
+		return "", err
+	} else if err != nil {
+		return runError(err.Error()).text, ctx.Err()
+	}
 	if c.callsModel() {
 		return c.relay(ctx, out, run)
 	}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"strings"
@@ -19,6 +20,7 @@ type modelUse struct {
 	longestWait time.Duration // a longer Retry-After makes the turn give up
 
 	ignoresRetryAfter bool
+	split             bufio.SplitFunc
 	// batch returns the text to send once a token has come. "" asks for the rest.
 	batch func(token string) string
 	// forgive may turn a failure into a success, and returns any text to add.
@@ -32,6 +34,7 @@ var soundModelUse = modelUse{
 	tries:       3,
 	backoff:     500 * time.Millisecond,
 	longestWait: 30 * time.Second,
+	split:       bufio.ScanLines,
 	batch:       func(token string) string { return token },
 	forgive:     func(error) (string, bool) { return "", false },
 }
@@ -69,9 +72,12 @@ func (c *call) relay(ctx context.Context, out *stream, run *store.Run) (string, 
 	}
 
 	use := c.modelUse
-	used, failure := c.askModel(ctx, func(token string) { say(use.batch(token)) })
+	used, failure := c.think(ctx, func(token string) { say(use.batch(token)) })
 	if err := ctx.Err(); err != nil {
 		return "", err
+	}
+	if errors.Is(failure, errCrash) {
+		return "", errCrash
 	}
 	say(use.batch(""))
 	final := success
@@ -94,32 +100,43 @@ func (c *call) relay(ctx context.Context, out *stream, run *store.Run) (string, 
 	return final.text, nil
 }
 
+// think takes the turn through its steps, within its deadline.
+func (c *call) think(ctx context.Context, onText func(string)) (chat.Usage, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.agent.scale(c.modelUse.deadline), errTooLong)
+	defer cancel()
+	if c.agent.steps {
+		return c.takeSteps(ctx, onText)
+	}
+	reply, err := c.askModel(ctx, chat.Ask{Messages: c.conversation()}, onText)
+	return reply.Usage, err
+}
+
 // askModel calls the model, and again after a refusal that may pass. It never repeats a call
 // that has begun to answer, because the user has seen those words.
-func (c *call) askModel(ctx context.Context, onText func(string)) (chat.Usage, error) {
+func (c *call) askModel(ctx context.Context, ask chat.Ask, onText func(string)) (chat.Reply, error) {
 	use := c.modelUse
 	scale := c.agent.scale
-	ctx, cancel := context.WithTimeoutCause(ctx, scale(use.deadline), errTooLong)
-	defer cancel()
+	ask.Patience = scale(use.patience)
+	ask.Split = use.split
 	for try := 1; ; try++ {
 		empty := true
-		used, err := c.agent.model.Stream(ctx, c.conversation(), scale(use.patience), func(text string) {
+		reply, err := c.agent.model.Stream(ctx, ask, func(text string) {
 			empty = empty && strings.TrimSpace(text) == ""
 			onText(text)
 		})
-		if err == nil && empty {
-			return used, errEmptyAnswer
+		if err == nil && empty && reply.Call.ID == "" {
+			return reply, errEmptyAnswer
 		}
 		var refusal *chat.Refusal
 		if !errors.As(err, &refusal) || !refusal.Temporary() || try == use.tries {
-			return used, err
+			return reply, err
 		}
 		wait := scale(use.backoff << (try - 1))
 		if !use.ignoresRetryAfter {
 			wait = max(wait, refusal.RetryAfter) // the model's time, which the agent's speed does not change
 		}
 		if wait > scale(use.longestWait) || sleep(ctx, wait) != nil {
-			return used, err
+			return reply, err
 		}
 	}
 }
@@ -127,7 +144,7 @@ func (c *call) askModel(ctx context.Context, onText func(string)) (chat.Usage, e
 // conversation returns the thread's messages. The agent keeps only the user's side of them.
 func (c *call) conversation() []chat.Message {
 	var messages []chat.Message
-	for _, input := range c.reply.earlier {
+	for _, input := range c.history(c.reply.earlier) {
 		messages = append(messages,
 			chat.Message{Role: "user", Content: input},
 			chat.Message{Role: "assistant", Content: "Vâng."})

@@ -38,6 +38,7 @@ type agentFlags struct {
 func (f *agentFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.url, "url", "", "the agent's base `URL`, without /runs (or "+urlVariable+")")
 	f.start.add(cmd)
+	f.start.addImage(cmd)
 	f.addWithoutURL(cmd)
 }
 
@@ -149,12 +150,7 @@ func parseProxy(text string) (*url.URL, error) {
 }
 
 // target is the agent that the flags name, or else the built-in fake.
-func (f *agentFlags) target(cmd *cobra.Command) (target.Spec, error) {
-	return f.completeTarget(cmd, target.Spec{})
-}
-
-// completeTarget is target for a command that has already put its own flags into spec.
-func (f *agentFlags) completeTarget(cmd *cobra.Command, spec target.Spec) (_ target.Spec, err error) {
+func (f *agentFlags) target(cmd *cobra.Command) (spec target.Spec, err error) {
 	spec.Client, err = f.config(cmd)
 	if err != nil {
 		return spec, err

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"fptload/internal/job/resilience/faultmap"
+
 	"github.com/spf13/cobra"
 
 	"fptload/internal/job/resilience"
@@ -27,6 +29,7 @@ type chaosFlags struct {
 	stack     stackFlags
 	console   consoleFlags
 	speed     float64
+	turns     faultmap.Options
 	checklist *checklist.Options // of a whole night
 	all       bool
 	list      bool
@@ -38,10 +41,11 @@ func newChaosCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "chaos [FILE|NAME]…",
 		Short: "Inject faults in front of an agent or behind it, and check what each one did",
-		Long: `Inject faults in front of an agent under load, and check that exactly the turns
-they hit got the expected verdict, and that the agent recovered. Experiments on the
-model make the agent's model slow, fail or break off; they need --agent-cmd or
---model. With no agent it uses the built-in fake agent.`,
+		Long: `Behind the agent, learn the steps of a good turn, apply a fault at each one, and
+judge every turn by six rules: that is the fault map. Experiments on the model need
+--agent-cmd or --model, and those on a service need --dependency. In front of the
+agent, inject faults under load, and check that exactly the turns they hit got the
+expected verdict. With no agent it uses the built-in fake agent.`,
 		Example: `  fptload chaos --list
   fptload chaos --all --speed 20
   fptload chaos model-cut stop --agent-cmd 'uvicorn app:app --port $PORT'
@@ -55,6 +59,15 @@ model make the agent's model slow, fail or break off; they need --agent-cmd or
 	flags.BoolVar(&f.all, "all", false, "run the whole catalogue")
 	flags.BoolVar(&f.list, "list", false, "list the catalogue")
 	flags.BoolVar(&f.print, "print", false, "print the file of the experiment NAME, to start your own from")
+	flags.StringVar(&f.turns.Step, "step", "", "map only the step of this `name`, such as answer")
+	flags.StringVar(
+		&f.turns.Prompt,
+		"prompt",
+		"",
+		"an everyday `request` that needs the model (default: a general one)",
+	)
+	f.turns.OnInterrupt = "reject"
+	interruptFlags(cmd, &f.turns.InterruptPrompt, &f.turns.OnInterrupt)
 	f.addSharedFlags(cmd)
 	return cmd
 }
@@ -77,14 +90,23 @@ func (f *chaosFlags) run(cmd *cobra.Command, args []string) error {
 	case f.print:
 		return printExperiment(cmd, args)
 	}
-	return f.execute(cmd, args, resilience.Config{})
+	return f.execute(cmd, args, resilience.Config{}, func(*resilience.Config) error { return nil })
 }
 
-// execute runs the experiments that args name, and any soak or baseline that config holds.
-func (f *chaosFlags) execute(cmd *cobra.Command, args []string, config resilience.Config) (err error) {
+// execute runs the experiments that args name, and any baseline that config holds.
+// loads adds those of a night, once the agent's secrets are known.
+func (f *chaosFlags) execute(
+	cmd *cobra.Command,
+	args []string,
+	config resilience.Config,
+	loads func(*resilience.Config) error,
+) (err error) {
 	if len(args) == 0 && !f.all {
 		return usage(errors.New("name an experiment or its file, such as `fptload chaos latency`, or give --all; " +
 			"--list shows the catalogue"))
+	}
+	if err := refuseEmptyPrompts(cmd); err != nil {
+		return err
 	}
 	config.Experiments, err = resilience.Choose(args, f.all)
 	if err != nil {
@@ -94,6 +116,9 @@ func (f *chaosFlags) execute(cmd *cobra.Command, args []string, config resilienc
 	config.Checklist = f.checklist
 	config.Options, err = f.options(cmd)
 	if err != nil {
+		return err
+	}
+	if err := loads(&config); err != nil {
 		return err
 	}
 	config.Engine, err = f.load.engineConfig(cmd, config.Agent, &f.output)
@@ -117,6 +142,7 @@ func (f *chaosFlags) options(cmd *cobra.Command) (opts injection.Options, err er
 		return opts, usage(fmt.Errorf("--speed: give a number from 1 to %d, such as 20", maxChaosSpeed))
 	}
 	opts.Setup = &trial.Setup{Speed: f.speed}
+	opts.Map = f.turns
 	opts.OnOp = f.load.metrics.onOp
 	if len(f.console.urls) > 0 && !cmd.Flags().Changed("containers") {
 		f.stack.containers = false // the default of nightly

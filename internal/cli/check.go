@@ -52,15 +52,13 @@ interrupts, attachments, frames, egress.`,
 func addChecklistFlags(cmd *cobra.Command, o *checklist.Options) {
 	flags := cmd.Flags()
 	flags.Var(countValue(&o.Parallel, 16), "parallel", "probes to run at once; 1 for an agent with a rate limit")
-	flags.Var(choiceValue(&o.OnInterrupt, "reject", "approve", "none"), "on-interrupt",
-		"how to answer the interrupt; approve may book a real ticket")
+	interruptFlags(cmd, &o.InterruptPrompt, &o.OnInterrupt)
 	flags.Var(sizeValue(&o.AttachmentSize), "attachment-size", "the sizeBytes to declare for the attachment")
 	text := func(to *string, name, help string) { flags.StringVar(to, name, *to, help) }
 	text(&o.Prompt, "prompt", "an everyday `request` with no side effects")
 	text(&o.RememberPrompt, "remember-prompt", "`text` that tells the agent {word} and asks it to repeat it")
 	text(&o.RecallPrompt, "recall-prompt", "`text` that asks for that word in the next turn")
 	text(&o.SlowPrompt, "slow-prompt", "a `request` that keeps the agent working for over half of --idle-timeout")
-	text(&o.InterruptPrompt, "interrupt-prompt", "a `request` that makes the agent ask the user back")
 	text(&o.AttachmentURL, "attachment-url", "a `link` to a file that the agent can fetch")
 	text(&o.AttachmentText, "attachment-text", "some `words` of that file's first line")
 	text(&o.AttachmentPrompt, "attachment-prompt", "`text` that asks for {word}, the file's name and its first line")
@@ -68,7 +66,8 @@ func addChecklistFlags(cmd *cobra.Command, o *checklist.Options) {
 
 // refuseEmptyPrompts keeps a variable that is not set from turning into a skipped check and a green run.
 func refuseEmptyPrompts(cmd *cobra.Command) error {
-	for _, name := range []string{"slow-prompt", "interrupt-prompt", "attachment-url", "attachment-text", "only"} {
+	names := []string{"slow-prompt", "interrupt-prompt", "attachment-url", "attachment-text", "only", "step"}
+	for _, name := range names {
 		if cmd.Flags().Changed(name) && strings.Trim(cmd.Flags().Lookup(name).Value.String(), " []") == "" {
 			return usage(fmt.Errorf("--%s is empty (is a variable not set?); give it a value or leave it out", name))
 		}
@@ -97,4 +96,11 @@ func (f *checkFlags) run(cmd *cobra.Command) error {
 		f.output.ifFailed = "To repeat a check, add any -H flag that its command lacks, or set " + headersVariable + "."
 	}
 	return f.output.execute(cmd, j)
+}
+
+// interruptFlags adds the flags that lead to an interrupt, and answer it.
+func interruptFlags(cmd *cobra.Command, prompt, decision *string) {
+	cmd.Flags().StringVar(prompt, "interrupt-prompt", "", "a `request` that makes the agent ask the user back")
+	cmd.Flags().Var(choiceValue(decision, "reject", "approve", "none"), "on-interrupt",
+		"how to answer the interrupt; approve may book a real ticket")
 }

@@ -57,7 +57,7 @@ func repeatFlag(name, value string, masker *secret.Masker) []repeat.Flag {
 		if strings.ContainsAny(value, "@?") || name == "attachment-url" {
 			word = variableFor(value, cmp.Or(map[string]string{"url": urlVariable}[name], name))
 		}
-	case "agent-env", "console-env", "env":
+	case "agent-env", "console-env", "env", "dependency":
 		variable, content, _ := strings.Cut(value, "=")
 		if content != "" && (len(secret.InVariable(variable, content)) > 0 || masker.Mask(content) != content) {
 			word = plain.Word(variable) + "=" + variableFor(content, variable)

@@ -1,13 +1,19 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
+
+	"fptload/chaos/dependency"
+	"fptload/internal/target/stack"
 
 	"fptload/internal/target/rules"
 
@@ -21,11 +27,14 @@ import (
 
 // startFlags say how to start the user's agent, and which fake model is behind it.
 type startFlags struct {
-	command  target.Command
-	env      []string
-	modelURL string
-	model    modelFlags
-	fallback *regexp.Regexp
+	command              target.Command
+	env                  []string
+	modelURL             string
+	model                modelFlags
+	fallback             *regexp.Regexp
+	images               stack.Images
+	fakeModel            bool
+	dependencies, writes []string
 }
 
 func (f *startFlags) add(cmd *cobra.Command) {
@@ -43,10 +52,80 @@ func (f *startFlags) add(cmd *cobra.Command) {
 		"a shell `command` that starts your agent on $PORT; it gets a fake model, so it needs no key")
 	flags.StringArrayVar(&f.env, "agent-env", nil,
 		"`NAME=VALUE` for the environment of an agent that we start, or NAME to pass ours on; repeatable")
+	flags.StringArrayVar(&f.dependencies, "dependency", nil,
+		"the `NAME` of the agent's variable for one of its services, or NAME=VALUE; we stand before it; repeatable")
+	flags.StringSliceVar(&f.writes, "write", nil,
+		"the `PATH` of a dependency's route that changes data, or PATH:KEY with its idempotency key; repeatable")
 }
 
-// apply adds the command and the model to spec, whose URL and image are already set.
+// addImage adds the flags of an agent in a container.
+func (f *startFlags) addImage(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	f.images.Agent.Port = 8080
+	flags.StringVar(&f.images.Agent.Image, "agent-image", "", "an `image` of your agent, to run in Docker")
+	flags.Var(countValue(&f.images.Agent.Port, math.MaxUint16), "agent-port", "the port that --agent-image listens on")
+	flags.BoolVar(&f.fakeModel, "fake-model", false, "start a fake model for --agent-image, and point the agent at it")
+	if flags.Lookup("image") == nil { // kube has its own
+		flags.StringVar(&f.images.Own, "image", "", "an `image` of fptload (default: made from this binary)")
+	}
+}
+
+// applyImage adds the image to spec, whose URL is already set.
+func (f *startFlags) applyImage(cmd *cobra.Command, spec *target.Spec) error {
+	given := cmd.Flags().Changed
+	spec.Image = f.images.Agent.Image
+	spec.Stack.Images = f.images
+	spec.Containers = spec.Image != ""
+	spec.Model.Start = f.fakeModel
+	switch {
+	case given("agent-image") && strings.TrimSpace(spec.Image) == "":
+		// A missing CI variable must not turn into a green run on the fake agent.
+		return errors.New("--agent-image is empty (is a variable not set?); name an image, such as my-agent:latest")
+	case spec.Image != "" && spec.Client.URL != "":
+		return errors.New("give --agent-image or --url (or " + urlVariable + "), not both")
+	case spec.Image == "" && given("agent-port"):
+		return errors.New("--agent-port is the port of an --agent-image; give that too")
+	case f.fakeModel && spec.Image == "" && !given("agent-cmd"):
+		return errors.New("--fake-model is for an --agent-image; " +
+			"with --url, start `fptload fake model` and give --model")
+	case spec.Image != "" && !f.fakeModel && f.model.changed(cmd.Flags()) != "":
+		return errors.New("the --model-… flags need --agent-cmd, or --agent-image with --fake-model")
+	}
+	return nil
+}
+
+func (f *startFlags) applyDependencies(spec *target.Spec) error {
+	if len(f.dependencies) > 0 && spec.Kind() != target.Cmd && spec.Kind() != target.Image {
+		return errors.New(
+			"--dependency changes a variable of an agent that we start; give --agent-cmd or --agent-image",
+		)
+	}
+	for _, text := range f.dependencies {
+		d, err := spec.Command.ParseDependency(text)
+		if err != nil {
+			return fmt.Errorf("--dependency: %w", err)
+		}
+		again := func(other target.Dependency) bool { return other.Name == d.Name }
+		spec.Dependencies = append(slices.DeleteFunc(spec.Dependencies, again), d)
+	}
+	if len(f.writes) > 0 && len(f.dependencies) == 0 {
+		return errors.New("--write names a route of a --dependency; give that too")
+	}
+	for _, text := range f.writes {
+		write, err := dependency.ParseWrite(text)
+		if err != nil {
+			return fmt.Errorf("--write: %w", err)
+		}
+		spec.Writes = append(spec.Writes, write)
+	}
+	return nil
+}
+
+// apply adds the command and the model to spec, whose URL is already set.
 func (f *startFlags) apply(cmd *cobra.Command, spec *target.Spec) (err error) {
+	if err := f.applyImage(cmd, spec); err != nil {
+		return err
+	}
 	f.command.Path = strings.Trim(f.command.Path, "/ ")
 	if f.command.Path != "" {
 		f.command.Path = "/" + f.command.Path
@@ -78,7 +157,7 @@ func (f *startFlags) apply(cmd *cobra.Command, spec *target.Spec) (err error) {
 	case !given("agent-cmd") && spec.Image == "" && (given("agent-path") || given("agent-env")):
 		return errors.New("--agent-path and --agent-env describe an --agent-cmd or an --agent-image; give that too")
 	}
-	return f.applyModel(cmd, spec)
+	return cmp.Or(f.applyDependencies(spec), f.applyModel(cmd, spec))
 }
 
 func (f *startFlags) applyModel(cmd *cobra.Command, spec *target.Spec) (err error) {

@@ -35,7 +35,7 @@ func TestTheFaultOfAKilledExperimentIsHealed(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer left.Close()
-	if _, err := left.Inject(t.Context(), "error"); err != nil {
+	if _, err := left.Inject(t.Context(), model.Fault{Spec: "error"}); err != nil {
 		t.Fatal(err)
 	}
 

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"slices"
+
 	"fptload/internal/wire/contract"
 )
 
@@ -34,6 +36,7 @@ func (f *Facts) Add(other *Facts) {
 	}
 	f.FakeAnswered = f.FakeAnswered || other.FakeAnswered
 	f.Tools = AddCounts(f.Tools, other.Tools)
+	f.Unnamed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Unnamed, other.Unnamed))))
 	f.Rules = AddCounts(f.Rules, other.Rules)
 	f.Settings.Private = f.Settings.Private || other.Settings.Private
 	f.addGroups(&other.Evidence)

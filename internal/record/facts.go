@@ -66,6 +66,8 @@ type Evidence struct {
 	FakeAnswered bool `json:"fakeAnswered,omitempty"`
 	// Tools counts the calls of each tool that the agent offered its fake model.
 	Tools map[string]int64 `json:"tools,omitempty"`
+	// Unnamed are the variables of the agent that look like services, and that no proxy stood before.
+	Unnamed []string `json:"unnamedDependencies,omitempty"`
 	// Rules counts the calls that each rule of the fake model answered, by the rule's place in its file.
 	Rules map[string]int64 `json:"rules,omitempty"`
 

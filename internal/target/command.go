@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -57,7 +58,11 @@ type Process struct {
 	running *process.Process // nil while we have it stopped
 }
 
-func (s Spec) newProcess(modelURL string) *Process {
+func (s Spec) newProcess(modelURL string, proxies map[string]string) *Process {
+	env := map[string]string{}
+	maps.Copy(env, s.Command.Env)
+	maps.Copy(env, proxies)
+	s.Command.Env = env
 	port := stack.FreePort()
 	return &Process{
 		command: s.Command,
@@ -82,7 +87,7 @@ func (p *Process) Start(ctx context.Context) error {
 		p.running = running
 		return nil
 	}
-	running.Stop(0)
+	running.Stop(process.Everyone, 0)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -121,9 +126,9 @@ func (p *Process) awaitReady(ctx context.Context, running *process.Process) stri
 var ErrSurvived = errors.New("the agent still listens after its command was ended, as one does that Docker " +
 	"or a service manager runs; stop it yourself, and start it directly or give --agent-image")
 
-// Stop sends SIGTERM to the agent's processes, and kills what is left after grace.
+// stop sends SIGTERM to some of the agent's processes, and kills all that are left after grace.
 // With no grace it only kills, as a crash would. Its error is ErrSurvived.
-func (p *Process) Stop(grace time.Duration) error {
+func (p *Process) stop(whom process.Whom, grace time.Duration) error {
 	p.mu.Lock()
 	running := p.running
 	p.running = nil
@@ -131,7 +136,7 @@ func (p *Process) Stop(grace time.Duration) error {
 	if running == nil {
 		return nil
 	}
-	running.Stop(grace)
+	running.Stop(whom, grace)
 
 	// The last thread of a killed process may hold its port a moment longer.
 	for until := time.Now().Add(closeGrace); p.listens(); time.Sleep(pollEvery) {
@@ -179,7 +184,9 @@ type Usage struct {
 	At time.Time
 	// Memory is the resident memory of all the processes, in bytes.
 	Memory uint64
-	cpu    map[int32]time.Duration
+	// Files counts their open files and sockets, where the system tells.
+	Files, Processes int
+	cpu              map[int32]time.Duration
 }
 
 // Usage measures the agent's processes now. It takes a few milliseconds.
@@ -190,7 +197,7 @@ func (p *Process) Usage() Usage {
 		return Usage{At: time.Now()}
 	}
 	used := p.running.Usage()
-	return Usage{At: time.Now(), Memory: used.Memory, cpu: used.CPU}
+	return Usage{At: time.Now(), Memory: used.Memory, Files: used.Files, Processes: len(used.CPU), cpu: used.CPU}
 }
 
 // CoresSince is how many cores the processes kept busy since an earlier reading: all of them together,

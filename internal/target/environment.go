@@ -3,7 +3,6 @@ package target
 import (
 	"cmp"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -80,35 +79,4 @@ func filledNames(env map[string]string) (names []string) {
 		}
 	}
 	return names
-}
-
-var (
-	serviceName  = regexp.MustCompile(`^[A-Z][A-Z0-9_]*_(URL|URI|DSN|ADDR|ADDRESS|HOST|ENDPOINT)$`)
-	serviceValue = regexp.MustCompile(`^([a-z][\w+:]*://[^/]|[\w.-]+:\d+$)`)
-	// toolchain matches the variables of a developer's own tools, which no agent calls.
-	toolchain = regexp.MustCompile(`^(FPTLOAD|CI|GITHUB|ACTIONS|DOCKER|PIP|UV|NPM|OTEL|SENTRY|LANG[A-Z]+)_|PROXY`)
-)
-
-// LikelyDependencies lists the agent's variables that look like the address of a service, other than a model.
-func (c Command) LikelyDependencies() (names []string) {
-	for name, value := range c.variables() {
-		isAddress := serviceName.MatchString(name) && serviceValue.MatchString(value)
-		if isAddress && !modelURL.MatchString(name) && !toolchain.MatchString(name) {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
-// variables are those that the agent would have without us.
-func (c Command) variables() map[string]string {
-	all := map[string]string{}
-	maps.Copy(all, c.DotEnv)
-	for _, setting := range os.Environ() {
-		name, value, _ := strings.Cut(setting, "=")
-		all[name] = value
-	}
-	maps.Copy(all, c.Env)
-	return all
 }

@@ -92,7 +92,8 @@ func (t *Target) reportModel(run *record.Facts) {
 		return // the engine has said that the model does not answer
 	}
 	run.Tools = tools
-	if now, err := t.Model.Rules(context.Background()); err == nil && len(now.Used) == len(t.Spec.Model.Rules) {
+	if now, err := t.Model.Rules(context.Background()); err == nil && len(now.Used) == len(t.Spec.Model.Rules) &&
+		!t.Spec.Fake.Steps {
 		for i, rule := range t.Spec.Model.Rules {
 			run.Rules = record.AddCounts(run.Rules, map[string]int64{rule.Place: now.Used[i]})
 		}

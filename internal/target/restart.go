@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"fptload/internal/target/process"
+
 	"fptload/internal/target/stack"
 )
 
@@ -26,11 +28,31 @@ func (t *Target) Inject(ctx context.Context, f stack.HostFault) (heal func(conte
 		return t.Containers.Inject(ctx, f)
 	}
 
-	if err := t.Process.Stop(processGrace[f.Name]); err != nil {
+	if err := t.Process.stop(process.Command, processGrace[f.Name]); err != nil {
 		return nil, err
 	}
 	if f.Instant() {
 		return func(context.Context) error { return nil }, t.Process.Start(ctx)
 	}
 	return t.Process.Start, nil
+}
+
+// Died reports whether the agent's command has ended without our asking, and how.
+func (t *Target) Died() (how string, dead bool) {
+	if t.Process == nil {
+		return "", false
+	}
+	return t.Process.died()
+}
+
+// CanRestart reports whether the agent is a command or a container.
+func (t *Target) CanRestart() bool { return t.Process != nil || t.Containers != nil }
+
+// Restart kills the agent, and starts it again.
+func (t *Target) Restart(ctx context.Context) error {
+	start, err := t.Inject(ctx, stack.HostFault{Name: "kill", Hosts: []string{stack.Agent}})
+	if err != nil {
+		return err
+	}
+	return start(ctx)
 }

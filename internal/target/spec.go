@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 
+	"fptload/chaos/dependency"
+
 	"fptload/fakes/agent"
 	"fptload/internal/base/plain"
 	"fptload/internal/base/secret"
@@ -43,6 +45,9 @@ type Spec struct {
 	Containers bool
 	Fake       agent.Config
 	Model      Model
+	// Dependencies each get a proxy. Writes are their routes that change data.
+	Dependencies []Dependency
+	Writes       []dependency.Write
 	// Stack has the images, and the limit for a container's start.
 	Stack stack.Options
 	// DryRun starts no program or container, and calls no server.
@@ -61,6 +66,9 @@ func (s Spec) Secrets() []string {
 	}
 	for name, value := range s.Command.Env {
 		all = append(all, secret.InPassed(name, value)...)
+	}
+	for _, d := range s.Dependencies {
+		all = append(all, secret.InVariable(d.Name, d.Value)...)
 	}
 	if upstream, err := url.Parse(s.Model.Config.Upstream); err == nil {
 		all = append(all, secret.InURL(upstream)...)
@@ -125,7 +133,7 @@ func (s Spec) Loopback() bool {
 
 // Connect finds Docker and the images of hosts, if the target needs them.
 func (s *Spec) Connect(ctx context.Context, hosts []string) (err error) {
-	if !s.Containers || s.Kind() == URL || len(hosts) == 0 || s.DryRun {
+	if !s.Containers || s.Kind() == URL || len(hosts) == 0 || s.DryRun || s.docker != nil {
 		return nil
 	}
 	s.docker, err = stack.Connect(ctx)

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"fptload/chaos/dependency"
+	"fptload/internal/target/process"
+
 	"fptload/fakes/agent"
 	"fptload/internal/base/plain"
 	"fptload/internal/record"
@@ -22,6 +25,8 @@ type Target struct {
 	Model *link.Model
 	// Process is the agent of a Command, or nil.
 	Process *Process
+	// Dependencies are the proxies before the services that the user named.
+	Dependencies []*dependency.Proxy
 	// Stack holds the fakes, and can start more services beside them.
 	Stack stack.Stack
 	// Containers is Stack again, if that is in containers.
@@ -40,10 +45,18 @@ func New(spec Spec) *Target {
 
 // Start starts the fakes and containers. It sends no turn, and leaves a command to Launch.
 func (t *Target) Start(ctx context.Context) (err error) {
+	if t.Spec.Kind() == Image {
+		if err := t.Spec.Connect(ctx, []string{stack.Agent, stack.Model}); err != nil {
+			return err
+		}
+	}
 	if t.Spec.Containers && t.Spec.docker != nil {
 		t.Spec.Stack.Redact = t.Spec.Client.Masker.Mask
 		t.Containers, err = t.Spec.docker.NewStack(ctx, t.Spec.Stack)
 		t.Stack = t.Containers
+	}
+	if err == nil && t.Spec.Kind() == Fake && t.Spec.Fake.Steps {
+		err = t.addFakeSteps()
 	}
 	if err == nil && t.Spec.HasModel() {
 		err = t.startModel(ctx)
@@ -65,16 +78,24 @@ func (t *Target) Start(ctx context.Context) (err error) {
 }
 
 func (t *Target) startAgent(ctx context.Context) (url string, err error) {
-	switch t.Spec.Kind() {
-	case URL:
+	if t.Spec.Kind() == URL {
 		return t.Spec.Client.URL, nil
-	case Cmd:
-		t.Process = t.Spec.newProcess(t.Model.URL())
+	}
+	env, err := t.startDependencies(ctx)
+	if err != nil {
+		return "", err
+	}
+	if t.Spec.Kind() == Cmd {
+		t.Process = t.Spec.newProcess(t.Model.URL(), env)
 		t.OnClose(t.stopProcess)
 		return t.Process.url, nil
 	}
 
+	if t.Containers != nil {
+		t.Containers.SetAgentEnv(env)
+	}
 	fake := t.Spec.Fake
+	fake.Service = env[FakeService]
 	if t.Model != nil {
 		fake.Model = t.Model.URL()
 	}
@@ -92,7 +113,7 @@ func (t *Target) Launch(ctx context.Context) error {
 }
 
 func (t *Target) stopProcess() {
-	if err := t.Process.Stop(closeGrace); err != nil && t.Spec.Warn != nil {
+	if err := t.Process.stop(process.Everyone, closeGrace); err != nil && t.Spec.Warn != nil {
 		t.Spec.Warn(err.Error())
 	}
 }
@@ -124,6 +145,7 @@ func (t *Target) Report(facts *record.Facts) []record.Check {
 		delete(facts.Examples, contract.Egress)
 	}
 	t.reportModel(facts)
+	facts.Unnamed = t.Spec.unnamedServices()
 	if t.Process == nil {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"fptload/internal/target/process"
 	"fptload/internal/target/stack"
 )
 
@@ -95,14 +96,14 @@ func TestAKillThatMissesIsOurOwnTrouble(t *testing.T) {
 	// The listener stands for an agent that Docker runs, which is no descendant of the command.
 	outsider := httptest.NewServer(http.NotFoundHandler())
 	defer outsider.Close()
-	p := Spec{Command: Command{Line: "sleep 60"}}.newProcess("http://127.0.0.1:1")
+	p := Spec{Command: Command{Line: "sleep 60"}}.newProcess("http://127.0.0.1:1", nil)
 	p.url = outsider.URL
 	p.port = outsider.Listener.Addr().(*net.TCPAddr).Port
 
 	if err := p.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	err := p.Stop(0)
+	err := p.stop(process.Everyone, 0)
 	if _, dead := p.died(); !errors.Is(err, ErrSurvived) || dead {
 		t.Errorf("Stop gives %v, and died is %v", err, dead)
 	}

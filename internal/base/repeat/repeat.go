@@ -60,8 +60,6 @@ const builtinAgent = "fptload fake agent --listen 127.0.0.1:$PORT"
 func (c Command) Line(command string, args ...string) string {
 	takes := func(flag string) bool { return c.Takes == nil || c.Takes(command, flag) }
 	switch {
-	case c.has("agent-image") && !takes("agent-image"):
-		return c.Whole
 	case c.Targeted || c.has("url") || c.has("agent-cmd") || command != "send" && command != "check":
 	case c.has("model-") || command == "check":
 		c = c.With("agent-cmd", builtinAgent+" --model env")

@@ -82,8 +82,10 @@ func (use Use) ignores(key string, file settings) bool {
 		return use.HasScript && takesScript && (key != "think" || use.Command != "capacity")
 	case "env":
 		return takesScript && !use.HasScript
-	case "agent-env", "agent-path", "dependency", "write":
+	case "agent-env", "agent-path", "dependency":
 		return !started
+	case "write":
+		return !started || !has("dependency")
 	case "agent-port", "fake-model":
 		return !has("agent-image")
 	case "containers":

@@ -144,6 +144,7 @@ func (j *Job) Run(ctx context.Context) (run *result.Run, _ error) {
 		run = result.Of("diagnose", "", e.Close(ctx))
 		j.Diagnosis.addRecordings(run)
 		j.target.Describe(run)
+		run.Own = append(run.Own, j.target.UnusedDependencies()...)
 		j.Diagnosis.allowForCrash(run.Own)
 	}
 	run.Settings.Plan = described.Plan

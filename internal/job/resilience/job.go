@@ -7,8 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"path/filepath"
 	"slices"
 	"time"
+
+	"fptload/internal/job/workload"
 
 	"fptload/internal/base/input"
 	"fptload/internal/job"
@@ -31,7 +35,11 @@ type Config struct {
 	// Checklist, if set, comes first, and Soak last.
 	Checklist   *checklist.Options
 	Experiments []experiment.Experiment
-	Soak        *engine.Plan
+	// Scripts are a team's own tests, which come before the soak.
+	Scripts []workload.Workload
+	Soak    *workload.Workload
+	// Skip names the parts to leave out.
+	Skip []string
 
 	// WholeNight says that Experiments are the catalogue, of which a user's agent gets those that test it.
 	WholeNight bool
@@ -70,13 +78,14 @@ func Choose(names []string, all bool) (experiments []experiment.Experiment, err 
 // Prepare checks that all the parts fit the budget, and finds Docker and the images if they need them.
 func Prepare(ctx context.Context, config Config) (job.Job, error) {
 	j := &resilienceJob{Config: config}
+	j.Map.OnCell = j.countCells
 	j.Engine.Proof = engine.NewProof(j.Engine.Budget)
 	if err := j.chooseParts(); err != nil {
 		return nil, input.Bad(err)
 	}
 
 	var hosts []string
-	j.cost.AtMost = true
+	j.cost.AtMost = !slices.ContainsFunc(j.Experiments, func(e experiment.Experiment) bool { return e.Model != nil })
 	for _, part := range j.parts {
 		if part.Missing() != "" {
 			part.Length = 0
@@ -89,6 +98,10 @@ func Prepare(ctx context.Context, config Config) (job.Job, error) {
 		j.cost.DurationGuessed = j.cost.DurationGuessed || part.Guessed
 	}
 
+	if !j.cost.AtMost {
+		j.cost.TurnsGuessed = true
+		j.cost.Assumes = "a turn has two steps"
+	}
 	j.Engine.Budget.Expect(j.cost.Turns)
 	if err := cmp.Or(j.Engine.Budget.RequireWhole(), j.Engine.Budget.Approve(j)); err != nil {
 		return nil, input.Bad(err)
@@ -111,8 +124,40 @@ func (j *resilienceJob) chooseParts() error {
 	if j.UserConsole() != "" && !slices.ContainsFunc(j.Experiments, onConsole) {
 		return errors.New("none of these experiments uses a console; name one such as console-replay")
 	}
-	// A night's command usually comes from a checkout, with no database beside it.
-	j.StateInMemory = j.WholeNight && j.Agent.Kind() == target.Cmd
+	experiments, err := j.Parts(j.withoutRehearsals())
+	if err != nil {
+		return err
+	}
+	j.parts = append(j.parts, experiments...)
+
+	for _, script := range j.Scripts {
+		if err := j.addLoad(filepath.Base(script.Script.Name), script); err != nil {
+			return err
+		}
+	}
+	if j.Soak != nil {
+		j.Soak.Plan.RampUp = j.Soak.Plan.Duration / 10
+		if err := j.addLoad(soakName, *j.Soak); err != nil {
+			return err
+		}
+	}
+	return j.skipParts()
+}
+
+// withoutRehearsals leaves out of a whole night what would cost a user's agent tokens, and say nothing about it.
+// It also leaves out what the user skips, so that no other column shares a part with that.
+func (j *resilienceJob) withoutRehearsals() []experiment.Experiment {
+	return slices.DeleteFunc(slices.Clone(j.Experiments), func(e experiment.Experiment) bool {
+		if j.WholeNight && !j.Fake() && j.SectionOf(e) == record.SectionRehearsal {
+			j.notSent++
+			return true
+		}
+		return slices.Contains(j.Skip, e.Name)
+	})
+}
+
+// skipParts refuses a name that stands twice, or that is to be skipped and is not there.
+func (j *resilienceJob) skipParts() error {
 	sources := map[string]string{}
 	for _, e := range j.Experiments {
 		if first, taken := sources[e.Name]; taken {
@@ -120,21 +165,19 @@ func (j *resilienceJob) chooseParts() error {
 				first, e.Source, e.Name)
 		}
 		sources[e.Name] = e.Source
-
-		part, err := j.Part(e)
-		switch {
-		case err != nil:
-			return err
-		case j.WholeNight && !j.Fake() && part.Section == record.SectionRehearsal:
-			j.notSent++ // it would cost the agent's tokens, and its pass would say nothing about the agent
-		default:
-			j.parts = append(j.parts, part)
+	}
+	known := slices.Concat(experiment.Names(), []string{"check"}, slices.Sorted(maps.Keys(sources)))
+	for _, part := range j.parts {
+		known = append(known, part.Name)
+	}
+	for _, name := range j.Skip {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("--skip: %w", input.Unknown("part", name, known))
 		}
 	}
-
-	if j.Soak != nil {
-		j.Soak.RampUp = j.Soak.Duration / 10
-		j.parts = append(j.parts, soakPart(j.Setup, *j.Soak))
+	j.parts = slices.DeleteFunc(j.parts, func(part trial.Part) bool { return slices.Contains(j.Skip, part.Name) })
+	if len(j.parts) == 0 {
+		return errors.New("--skip leaves nothing to run")
 	}
 	return nil
 }
@@ -174,15 +217,18 @@ func (j *resilienceJob) Describe() job.Description {
 
 	length := j.cost.Duration
 	if j.Soak != nil {
-		length -= j.Soak.Duration
+		length -= j.Soak.Plan.Duration
 	}
 	if !j.cost.DurationGuessed {
 		d.Plan += fmt.Sprintf(": %v of load", length.Round(100*time.Millisecond))
 	}
 	if j.Soak != nil {
-		d.Plan += ", then " + j.Soak.String()
+		d.Plan += ", then " + j.Soak.Plan.String()
 	}
-	d.Plan = j.Engine.Describe(fmt.Sprintf("%s; up to %d turns", d.Plan, j.cost.Turns), j)
+	if j.cost.AtMost {
+		d.Plan += fmt.Sprintf("; up to %d turns", j.cost.Turns)
+	}
+	d.Plan = j.Engine.Describe(d.Plan, j)
 	return d
 }
 

@@ -30,7 +30,6 @@ func addComparison(run, base *result.Run) {
 }
 
 // addSections sorts the checks of a night by what they say about the agent, and lists all that was skipped.
-// A night always has the soak, so it cannot pass unless something that tested the agent has passed.
 func (j *resilienceJob) addSections(run *result.Run) {
 	sections := map[string]record.Section{}
 	for _, part := range j.parts {
@@ -53,14 +52,17 @@ func (j *resilienceJob) addSections(run *result.Run) {
 				continue
 			}
 			skip(part.Name+": "+c.ID, c.Detail)
-			if c.Warning {
-				run.Warn("the agent forgot its state when it was restarted; a deployed agent must keep it")
-			}
 		}
+	}
+	for _, name := range j.Skip {
+		skip(name, "left out by --skip")
 	}
 	if j.notSent > 0 {
 		skip("rehearsals", fmt.Sprintf("%d experiments test only the Console's side, "+
 			"so they were not sent to your agent; name them, or run `fptload nightly` with no agent", j.notSent))
+	}
+	if !slices.ContainsFunc(run.Own, func(c record.Check) bool { return c.Section == record.SectionAgent }) {
+		run.Own = append(run.Own, record.Check{ID: "agent", Section: record.SectionAgent, Detail: "nothing tested it"})
 	}
 	slices.SortStableFunc(run.Own, func(a, b record.Check) int { return a.Section.Order() - b.Section.Order() })
 }

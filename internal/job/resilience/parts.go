@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"fptload/internal/job/workload"
+
 	"fptload/fakes/agent"
 	"fptload/internal/base/input"
 	"fptload/internal/job/resilience/trial"
@@ -25,20 +27,33 @@ func DefaultSoak() engine.Plan {
 	return engine.Plan{VUs: 5, Duration: 2 * time.Minute, Turns: 3, Think: 2 * time.Second, ThinkMax: 4 * time.Second}
 }
 
-// soakPart is load with no fault, on the agent at its own speed.
-func soakPart(setup *trial.Setup, plan engine.Plan) trial.Part {
+const soakName = "soak"
+
+// addLoad adds a part that is load with no fault, on the agent at its own speed.
+func (j *resilienceJob) addLoad(name string, w workload.Workload) error {
+	if err := w.Check(j.HasModel() && !j.Fake()); err != nil {
+		return err
+	}
 	play := func(ctx context.Context, stage *trial.Stage) ([]record.Check, error) {
 		config := stage.Config
 		config.Record = true
-		stage.Run.Facts = *engine.New(config).RunPlan(ctx, plan)
-		return nil, nil
+		facts, err := w.PlayOn(ctx, stage.Agent, config)
+		if err == nil {
+			stage.Run.Facts = *facts
+		}
+		return nil, err
 	}
-	turns := plan.VUs * int(1+plan.Duration/plan.Think) // a user thinks after each turn
-	return trial.Part{
-		Name: "soak", Command: "run", Trials: []trial.Trial{{Name: "soak", Turns: turns, Play: play}},
-		Agent: func() target.Spec { return setup.AgentWith(agent.Config{}) }, Hosts: []string{stack.Agent},
-		Length: plan.Duration, Section: record.SectionAgent,
+	cost := w.Cost(&j.Engine)
+	if plan := w.Plan; w.Script == nil {
+		cost.Turns = int64(plan.VUs) * int64(1+plan.Duration/plan.Think) // at most, since a user thinks after each turn
+		cost.Duration = plan.Duration
 	}
+	j.parts = append(j.parts, trial.Part{
+		Name: name, Command: "run", Trials: []trial.Trial{{Name: name, Turns: int(cost.Turns), Play: play}},
+		Agent: func() target.Spec { return j.AgentWith(agent.Config{}) }, Hosts: []string{stack.Agent},
+		Length: cost.Duration, Section: record.SectionAgent,
+	})
+	return nil
 }
 
 // firstTurnsPart starts the user's agent once before all other parts, and proves that its turns are free.

@@ -2,6 +2,7 @@ package resilience
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 )
@@ -14,6 +15,7 @@ type progress struct {
 	mu      sync.Mutex
 	done    int
 	started time.Time // of the part that is running
+	cells   string    // how far that part has got with the fault map
 }
 
 // advance notes that so many parts have ended.
@@ -22,6 +24,13 @@ func (p *progress) advance(done int) {
 	defer p.mu.Unlock()
 	p.done = done
 	p.started = time.Now()
+	p.cells = ""
+}
+
+func (p *progress) countCells(done, all int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cells = fmt.Sprintf("%d of %d cells", done, all)
 }
 
 // Progress implements job.Progresser. The number of turns would mislead, since parts differ so much in their pace.
@@ -36,7 +45,7 @@ func (p *progress) Progress() (text string, left time.Duration) {
 		left += length
 	}
 	if len(p.lengths) == 1 {
-		return "", left
+		return p.cells, left
 	}
-	return fmt.Sprintf("part %d of %d", p.done+1, len(p.lengths)), left
+	return strings.TrimSuffix(fmt.Sprintf("part %d of %d, %s", p.done+1, len(p.lengths), p.cells), ", "), left
 }

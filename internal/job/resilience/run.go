@@ -1,6 +1,7 @@
 package resilience
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,11 +49,12 @@ func (j *resilienceJob) playAll(ctx context.Context) (whole *result.Run, failure
 	if !j.Fake() && j.HasModel() && !j.onlyChecklist() { // the checklist's own first probes serve
 		first, err := j.play(ctx, new(j.firstTurnsPart()))
 		if err != nil || ctx.Err() != nil || j.Engine.Proof.Stopped() {
-			return first, err
+			return first[0], err
 		}
 	}
-	if len(j.parts) == 1 {
-		return j.play(ctx, &j.parts[0])
+	if len(j.parts) == 1 && len(j.parts[0].Others) == 0 {
+		only, err := j.play(ctx, &j.parts[0])
+		return only[0], err
 	}
 
 	whole = result.New(j.Command, j.Target())
@@ -60,49 +62,52 @@ func (j *resilienceJob) playAll(ctx context.Context) (whole *result.Run, failure
 	whole.Settings.Plan = fmt.Sprintf("%d experiments at speed %g", len(j.Experiments)-j.notSent, j.Speed)
 	for i, part := range j.parts {
 		if ctx.Err() != nil || failure != nil || j.Engine.Proof.Stopped() {
-			unplayed := record.Check{ID: part.Name, Detail: "the run was interrupted before it"}
-			whole.Own = append(whole.Own, unplayed)
+			for _, name := range append([]string{part.Name}, part.Others...) {
+				whole.Own = append(whole.Own, record.Check{ID: name, Detail: "the run was interrupted before it"})
+			}
 			continue
 		}
-
 		j.advance(i)
-		var run *result.Run
-		run, failure = j.play(ctx, &part)
-		verdict.Decide(run)
-		summary := summarize(run)
-		j.OnPart(summary, run)
-
-		whole.Parts = append(whole.Parts, run)
-		whole.Own = append(whole.Own, summary)
-		whole.Add(totalsOf(run))
+		var runs []*result.Run
+		runs, failure = j.play(ctx, &part)
+		for _, run := range runs {
+			whole.AddMap(run)
+			run.Steps, run.Map = nil, nil
+			verdict.Decide(run)
+			summary := summarize(run)
+			j.OnPart(summary, run)
+			whole.Parts = append(whole.Parts, run)
+			whole.Own = append(whole.Own, summary)
+			whole.Add(totalsOf(run))
+		}
 	}
 	return whole, failure
 }
 
-// play plays one part, and gives its files a folder and its failures their command.
-func (j *resilienceJob) play(ctx context.Context, part *trial.Part) (*result.Run, error) {
-	run, err := trial.Play(ctx, j.Setup, part)
+// play plays one part, and gives the files of each run a folder and its failures their command.
+func (j *resilienceJob) play(ctx context.Context, part *trial.Part) ([]*result.Run, error) {
+	runs, err := trial.Play(ctx, j.Setup, part)
 	if j.onlyChecklist() {
-		return run, err
+		return runs, err
 	}
 	if _, bad := errors.AsType[input.Mistake](err); err != nil && !bad {
 		err = fmt.Errorf("%s: %w", part.Name, err)
 	}
-	run.Target = j.Agent.Target() // each part has another port
-
-	files := map[string][]byte{}
-	for name, data := range run.Files {
-		if !strings.Contains(name, "/") { // a recording keeps the path by which its failure names it
-			name = path.Join(folder.Experiments, url.PathEscape(strings.ReplaceAll(part.Name, ".", "_")), name)
+	for _, run := range runs {
+		run.Target = j.Agent.Target() // each part has another port
+		files := map[string][]byte{}
+		for name, data := range run.Files {
+			if !strings.Contains(name, "/") { // a recording keeps the path by which its failure names it
+				name = path.Join(folder.Experiments, url.PathEscape(strings.ReplaceAll(run.Name, ".", "_")), name)
+			}
+			files[name] = data
 		}
-		files[name] = data
+		run.Files = files
 	}
-	run.Files = files
-
 	if part.Repeat != "" && part.Missing() == "" {
-		addCommand(run, part.Repeat)
+		addCommand(runs[0], part.Repeat)
 	}
-	return run, err
+	return runs, err
 }
 
 // addCommand gives the command to each failed turn, and to the check that keeps the run from passing.
@@ -113,7 +118,7 @@ func addCommand(run *result.Run, command string) {
 	status := verdict.Of(run).Result
 	at := slices.IndexFunc(run.Own, func(c record.Check) bool { return c.Status == status })
 	if at >= 0 && status != record.Pass {
-		run.Own[at].Command = command
+		run.Own[at].Command = cmp.Or(run.Own[at].Command, command)
 	}
 }
 
@@ -130,7 +135,15 @@ func summarize(part *result.Run) record.Check {
 // totalsOf is what a part adds to the whole. Its timeline and its failures stay its own.
 func totalsOf(part *result.Run) *record.Facts {
 	return &record.Facts{
-		Turns: part.Turns, Frames: part.Frames, Bytes: part.Bytes, Metrics: part.Metrics,
-		Evidence: record.Evidence{FakeAnswered: part.FakeAnswered, Tools: part.Tools, Rules: part.Rules},
+		Turns:   part.Turns,
+		Frames:  part.Frames,
+		Bytes:   part.Bytes,
+		Metrics: part.Metrics,
+		Evidence: record.Evidence{
+			FakeAnswered: part.FakeAnswered,
+			Tools:        part.Tools,
+			Rules:        part.Rules,
+			Unnamed:      part.Unnamed,
+		},
 	}
 }

@@ -110,12 +110,7 @@ func (j *runJob) Run(ctx context.Context) (*result.Run, error) {
 
 	e := s.NewEngine(j.Engine)
 	samples.follow(e)
-	e.With(func(r *record.Facts) { r.Settings.Plan = j.planText })
-	if s.Setup(ctx, e) {
-		s.Play(ctx, e)
-		s.Teardown(ctx, e)
-	}
-	run := result.Of(command, "", e.Finish(ctx))
+	run := result.Of(command, "", s.PlayAll(ctx, e, j.planText))
 	s.Describe(run)
 	if err := samples.close(); err != nil {
 		j.fileFailed(run, "samples-file", err)

@@ -55,11 +55,15 @@ func (w *Workload) Start(t *job.Agent, config *engine.Config) (_ *Session, err e
 			return nil, err
 		}
 	}
+	return s, w.checkGoals(t.Model != nil)
+}
+
+func (w *Workload) checkGoals(withModel bool) error {
 	trial := record.NewCollector(record.NewFacts())
-	if t.Model != nil {
+	if withModel {
 		trial.DeclareModel()
 	}
-	return s, w.Declare(trial)
+	return w.Declare(trial)
 }
 
 // Begin launches the agent, and plays the first turns. If they do not prove that turns are free,
@@ -98,8 +102,15 @@ func (s *Session) Setup(ctx context.Context, e *engine.Engine) bool {
 	return s.script == nil || s.script.Setup(ctx, e) == nil
 }
 
-// Play plays the workload's own load.
-func (s *Session) Play(ctx context.Context, e *engine.Engine) { s.play(ctx, e, s.workload) }
+// PlayAll plays the workload's own load from its setup to its teardown, and closes the engine.
+func (s *Session) PlayAll(ctx context.Context, e *engine.Engine, plan string) *record.Facts {
+	e.With(func(r *record.Facts) { r.Settings.Plan = plan })
+	if s.Setup(ctx, e) {
+		s.play(ctx, e, s.workload)
+		s.Teardown(ctx, e)
+	}
+	return e.Finish(ctx)
+}
 
 // PlayPlan plays what the workload's users do, under another load.
 func (s *Session) PlayPlan(ctx context.Context, e *engine.Engine, plan engine.Plan) {
@@ -137,6 +148,7 @@ func (s *Session) Target() string {
 // Describe names the agents in the session's run.
 func (s *Session) Describe(run *result.Run) {
 	s.target.Describe(run)
+	run.Own = append(run.Own, s.target.UnusedDependencies()...)
 	run.Target = s.Target()
 }
 

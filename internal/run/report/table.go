@@ -15,6 +15,7 @@ type TableStyle string
 // The styles of tables, besides the default.
 const (
 	Lanes TableStyle = "lanes" // time runs down the first column, and each other cell is an event
+	Grid  TableStyle = "grid"  // each cell is a short word on its colour
 	Marks TableStyle = "marks" // each segment of a bar is a mark of its own
 )
 
@@ -22,9 +23,9 @@ const (
 type Cell struct {
 	Text string
 	Tone Tone
-	// Only the page has the rest: Note in small print, and Bar in place of Text.
-	Note string
-	Bar  []Segment
+	// Only the page has the rest: Note in small print, Hint under the pointer, and Bar in place of Text.
+	Note, Hint string
+	Bar        []Segment
 }
 
 // Segment is a part of a bar. With no Tone it is a gap.

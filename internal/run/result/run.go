@@ -34,6 +34,9 @@ type Run struct {
 	Violations []record.Violation `json:"violations,omitempty"`
 	// Diagnosis goes with Cause.
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
+	// Steps and Map are the fault map of chaos and nightly.
+	Steps []record.Step `json:"steps,omitempty"`
+	Map   []record.Cell `json:"map,omitempty"`
 	// Parts are runs within this one, such as the experiments of a chaos run.
 	Parts []*Run `json:"parts,omitempty"`
 
@@ -104,4 +107,14 @@ func (r *Run) AsCheck() record.Check {
 	check.ID = r.Name
 	check.Headline = false
 	return check
+}
+
+// AddMap adds the cells of a part, and the steps that r lacks.
+func (r *Run) AddMap(part *Run) {
+	r.Map = append(r.Map, part.Map...)
+	for _, step := range part.Steps {
+		if !slices.ContainsFunc(r.Steps, func(known record.Step) bool { return known.Name == step.Name }) {
+			r.Steps = append(r.Steps, step)
+		}
+	}
 }

@@ -33,12 +33,12 @@ var (
 // experimentBlocks are those of one experiment, or of a run that has a part for each.
 func experimentBlocks(r *result.Run) []report.Block {
 	if len(r.Parts) > 0 {
-		return checkedBlocks(r)
+		return append([]report.Block{faultMap(r)}, checkedBlocks(r)...)
 	}
 	var bad int64
 	for _, count := range r.BadTurns() {
 		bad += count
 	}
 	facts := loadFacts(r, report.Pair{Name: "turns not good", Value: humanize.Comma(bad)})
-	return []report.Block{facts, violations(r), checks(r), inShared(measurements(r)...)}
+	return []report.Block{faultMap(r), facts, violations(r), checks(r), inShared(measurements(r)...)}
 }

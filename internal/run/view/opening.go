@@ -159,6 +159,9 @@ func notTested(r *result.Run, things []string) []string {
 		things = append(things, "the "+english.PluralWord(len(unused), "tool", "")+" "+listOfNames(unused)+
 			", which only a rule or --model-tool lets the model call")
 	}
+	if len(r.Unnamed) > 0 && (r.Command == "chaos" || r.Command == "nightly") {
+		things = append(things, "faults in "+listOfNames(r.Unnamed)+", which --dependency does not name")
+	}
 	if r.OnFake() {
 		things = slices.Insert(things, 0, "your own system, since this ran on a built-in fake")
 	}

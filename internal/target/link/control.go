@@ -14,6 +14,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -139,12 +140,25 @@ func (m *Model) Tools(ctx context.Context) (map[string]int64, error) {
 	return calls, err
 }
 
-// Inject starts a fault on all calls, and returns its id.
-func (m *Model) Inject(ctx context.Context, spec string) (id int, err error) {
-	fault := model.Fault{Spec: spec, Temporary: true}
+// Inject starts a fault, and returns its id.
+func (m *Model) Inject(ctx context.Context, fault model.Fault) (id int, err error) {
+	fault.Temporary = true
 	err = m.request(ctx, http.MethodPost, "faults", fault, &fault)
 	return fault.ID, err
 }
+
+// Hits is how many calls an active fault has hit.
+func (m *Model) Hits(ctx context.Context, id int) int {
+	var faults []model.Fault
+	_ = m.request(ctx, http.MethodGet, "faults", nil, &faults) // a model that is gone has hit nothing
+	if at := slices.IndexFunc(faults, func(f model.Fault) bool { return f.ID == id }); at >= 0 {
+		return faults[at].Hits
+	}
+	return 0
+}
+
+// ContextWindow is the most tokens that the model takes in a request.
+func (m *Model) ContextWindow() int { return m.settings.ContextWindow }
 
 // ClearLeftovers heals the faults that a killed experiment has left. It lists the faults that stay.
 func (m *Model) ClearLeftovers(ctx context.Context) (active []string, err error) {

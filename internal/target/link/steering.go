@@ -51,3 +51,8 @@ func Describe(last model.Exchange) string {
 	const format = "its last call (%s) asked %s, and got %s"
 	return fmt.Sprintf(format, plain.Line(last.Step), asked, plain.Quote(last.Reply, 160))
 }
+
+// PinTool makes a turn call this tool first. With "", chance makes it call none.
+func (m *Model) PinTool(ctx context.Context, marker, tool string) error {
+	return m.request(ctx, http.MethodPost, "turns", model.TurnTool{Turn: marker, Tool: tool}, nil)
+}

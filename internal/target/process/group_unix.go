@@ -113,8 +113,24 @@ func (f family) signal(signal syscall.Signal) (sent bool) {
 	return sent
 }
 
-// terminate asks every member to end, and reports whether there was one to ask.
-func (f family) terminate() bool { return f.signal(syscall.SIGTERM) }
+const ourShell = "/bin/sh"
+
+// terminate asks some members to end, and reports whether there was one to ask.
+func (f family) terminate(whom Whom) (asked bool) {
+	if whom == Everyone {
+		return f.signal(syscall.SIGTERM)
+	}
+	// A shell replaces itself with a simple command. Otherwise the command is its child, and it passes no signal on.
+	args, _ := (&system.Process{Pid: int32(f.shell)}).CmdlineSlice()
+	stillOurs := len(args) == 3 && args[0] == ourShell && args[1] == "-c"
+	for _, pid := range f.members() {
+		parent, _ := (&system.Process{Pid: pid}).Ppid()
+		if stillOurs && int(parent) == f.shell || !stillOurs && int(pid) == f.shell {
+			asked = syscall.Kill(int(pid), syscall.SIGTERM) == nil || asked
+		}
+	}
+	return asked
+}
 
 // killMembers kills until none is left, since one may start another just before it is killed.
 func (f family) killMembers() {

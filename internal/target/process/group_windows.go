@@ -75,7 +75,7 @@ func (g *group) wait() string {
 }
 
 // terminate reports false: Windows has no signal that asks a whole job to end.
-func (*group) terminate() bool { return false }
+func (*group) terminate(Whom) bool { return false }
 
 func (g *group) kill() {
 	_ = windows.CloseHandle(g.job)

@@ -46,7 +46,7 @@ func guard() {
 	if json.NewDecoder(os.Stdin).Decode(&command) != nil {
 		return
 	}
-	shell := exec.Command("/bin/sh", "-c", command)
+	shell := exec.Command(ourShell, "-c", command)
 	shell.Stdout = os.Stdout
 	shell.Stderr = os.Stderr
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -59,7 +59,7 @@ func guard() {
 
 	_, _ = io.Copy(io.Discard, os.Stdin)
 	left := family{guard: os.Getpid(), shell: shell.Process.Pid}
-	if left.terminate() {
+	if left.terminate(Everyone) {
 		awaitEmpty(left.members, time.Second)
 	}
 	left.killMembers()

@@ -59,11 +59,21 @@ func (p *Process) Exited() (status string, exited bool) {
 	}
 }
 
-// Stop asks the group to end, and kills what is left of it after grace. With no grace it kills at once.
-// It returns when the group has ended and its output is in the log.
-func (p *Process) Stop(grace time.Duration) {
+// Whom says which processes are asked to end.
+type Whom int
+
+const (
+	// Everyone is all that the command started.
+	Everyone Whom = iota
+	// Command is the command itself, past our shell, as in Docker. It must pass the signal on to its own children.
+	Command
+)
+
+// Stop asks some of the group to end, and kills all that is left of it after grace.
+// With no grace it kills at once. It returns when the group has ended and its output is in the log.
+func (p *Process) Stop(whom Whom, grace time.Duration) {
 	p.stop.Do(func() {
-		if grace > 0 && p.group.terminate() {
+		if grace > 0 && p.group.terminate(whom) {
 			awaitEmpty(p.group.members, grace)
 		}
 		p.group.kill()
@@ -88,6 +98,8 @@ type Usage struct {
 	CPU map[int32]time.Duration
 	// Memory is the resident memory of all of them, in bytes.
 	Memory uint64
+	// Files counts the open files and sockets.
+	Files int
 }
 
 // Usage measures the group now.
@@ -102,6 +114,8 @@ func (p *Process) Usage() Usage {
 		}
 		usage.CPU[pid] = time.Duration((times.User + times.System) * float64(time.Second))
 		usage.Memory += memory.RSS
+		files, _ := member.NumFDs() // not every system tells
+		usage.Files += int(files)
 	}
 	return usage
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"testing"
@@ -35,7 +36,7 @@ func TestAGroupIsMeasuredAndEndsWithItsGrandchildren(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer p.Stop(0)
+	defer p.Stop(Everyone, 0)
 	await(t, p, func(u Usage) bool {
 		var cpu time.Duration
 		for _, used := range u.CPU {
@@ -43,7 +44,7 @@ func TestAGroupIsMeasuredAndEndsWithItsGrandchildren(t *testing.T) {
 		}
 		return len(u.CPU) == 3 && cpu > 50*time.Millisecond && u.Memory > 0
 	})
-	p.Stop(100 * time.Millisecond)
+	p.Stop(Everyone, 100*time.Millisecond)
 	if _, exited := p.Exited(); !exited || len(p.Usage().CPU) > 0 || log.String() != "hello\n" {
 		t.Errorf("exited %v, with %+v left and the log %q", exited, p.Usage(), log.String())
 	}
@@ -58,7 +59,7 @@ func TestNoWrapperLetsAProcessEscape(t *testing.T) {
 	const command = `timeout 60 sleep 60 & (env -i setsid sleep 60 &); wait`
 
 	for name, end := range map[string]func(*Process){
-		"a stop":      func(p *Process) { p.Stop(time.Second) },
+		"a stop":      func(p *Process) { p.Stop(Everyone, time.Second) },
 		"our own end": func(p *Process) { p.group.lifeline.Close(); _ = p.group.process.Wait() },
 	} {
 		p, err := Start(command, "", os.Environ(), io.Discard)
@@ -81,6 +82,31 @@ func TestNoWrapperLetsAProcessEscape(t *testing.T) {
 				t.Errorf("process %d outlives %s", pid, name)
 			}
 		}
-		p.Stop(0)
+		p.Stop(Everyone, 0)
+	}
+}
+
+func TestTheCommandItselfGetsSIGTERMAndItsChildrenDoNot(t *testing.T) {
+	for _, line := range []string{"sh start.sh", "true && sh start.sh; true"} {
+		dir := t.TempDir()
+		const script = `trap 'echo parent >> told' TERM
+			sh -c 'trap "echo child >> told" TERM; touch ready; while [ ! -f told ]; do sleep 0.02; done' &
+			wait; wait`
+		if err := os.WriteFile(filepath.Join(dir, "start.sh"), []byte(script), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		p, err := Start(line, dir, os.Environ(), io.Discard)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for range 500 {
+			if _, err := os.Stat(filepath.Join(dir, "ready")); err != nil {
+				time.Sleep(20 * time.Millisecond)
+			}
+		}
+		p.Stop(Command, time.Second)
+		if told, _ := os.ReadFile(filepath.Join(dir, "told")); string(told) != "parent\n" {
+			t.Errorf("%s: the signal went to %q", line, told)
+		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"net"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -226,4 +228,31 @@ func (s *Containers) log(ctx context.Context, h *host) string {
 	var text strings.Builder
 	_, _ = stdcopy.StdCopy(&text, &text, io.LimitReader(stream, logBytes)) // a part is better than none
 	return h.pastLogs + plain.Text(s.options.Redact(text.String()))
+}
+
+// WayToHost says where a server of ours must listen for the containers to reach it, and what they call it.
+// On Linux that is the gateway of their own network. Docker Desktop leads a name to the host's loopback.
+func (s *Containers) WayToHost(ctx context.Context) (listen net.IP, host string, _ error) {
+	found, err := s.docker.api.NetworkInspect(ctx, s.network, client.NetworkInspectOptions{})
+	if err != nil {
+		return nil, "", fmt.Errorf("Docker does not describe its network: %w", err)
+	}
+	for _, config := range found.Network.IPAM.Config {
+		if !config.Gateway.Is4() {
+			continue
+		}
+		gateway := net.IP(config.Gateway.AsSlice())
+		if ln, err := net.ListenTCP("tcp", &net.TCPAddr{IP: gateway}); err == nil {
+			return gateway, "", ln.Close()
+		}
+	}
+	return nil, "host.docker.internal", nil
+}
+
+// SetAgentEnv adds to the environment of the user's image, before it starts.
+func (s *Containers) SetAgentEnv(more map[string]string) {
+	env := map[string]string{}
+	maps.Copy(env, s.options.Images.Agent.Env)
+	maps.Copy(env, more)
+	s.options.Images.Agent.Env = env
 }

@@ -18,6 +18,9 @@ import (
 // ErrCut means that an answer ended before the model had finished it.
 var ErrCut = errors.New("the model's answer was cut")
 
+// ErrEvent means that the model reported an error in the middle of its stream.
+var ErrEvent = errors.New("the model sent an error event")
+
 var errSilent = errors.New("the model was silent for too long")
 
 // A Refusal is a response that is not a success.
@@ -35,6 +38,37 @@ func (r *Refusal) Temporary() bool { return r.Status == http.StatusTooManyReques
 type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
+	// Calls are those of the assistant. CallID names the one that a tool's message answers.
+	Calls  []Call `json:"tool_calls,omitempty"`
+	CallID string `json:"tool_call_id,omitempty"`
+}
+
+// A Call is a call of a tool.
+type Call struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string `json:"name"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+}
+
+// Ask is one request.
+type Ask struct {
+	Messages []Message       `json:"messages"`
+	Tools    json.RawMessage `json:"tools,omitempty"`
+	Format   json.RawMessage `json:"response_format,omitempty"`
+	// Patience is how long the model may be silent.
+	Patience time.Duration `json:"-"`
+	// Split cuts the stream into lines.
+	Split bufio.SplitFunc `json:"-"`
+}
+
+// Reply is what a call gave besides its text.
+type Reply struct {
+	Usage Usage
+	// Call has no ID unless the model called a tool.
+	Call Call
 }
 
 // Usage counts the tokens of a call.
@@ -44,10 +78,10 @@ type Usage struct {
 }
 
 type request struct {
-	Model    string    `json:"model"`
-	Messages []Message `json:"messages"`
-	Stream   bool      `json:"stream"`
-	Options  struct {
+	Ask
+	Model   string `json:"model"`
+	Stream  bool   `json:"stream"`
+	Options struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
 }
@@ -57,7 +91,8 @@ type chunk struct {
 		Delta        Message `json:"delta"`
 		FinishReason string  `json:"finish_reason"`
 	} `json:"choices"`
-	Usage Usage `json:"usage"`
+	Usage Usage           `json:"usage"`
+	Error json.RawMessage `json:"error"`
 }
 
 // A Client calls one model. It sends no key.
@@ -82,54 +117,61 @@ func New(baseURL string) (*Client, error) {
 // Close closes the idle connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
-// Stream makes one call, and gives each piece of text to onText. It gives up when the model has
-// sent nothing for the time of patience.
-func (c *Client) Stream(
-	ctx context.Context, messages []Message, patience time.Duration, onText func(string),
-) (Usage, error) {
+// Stream makes one call, and gives each piece of text to onText.
+func (c *Client) Stream(ctx context.Context, ask Ask, onText func(string)) (reply Reply, _ error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(patience, func() { cancel(errSilent) })
+	silence := time.AfterFunc(ask.Patience, func() { cancel(errSilent) })
 	defer silence.Stop()
 
-	response, err := c.post(ctx, messages)
+	response, err := c.post(ctx, ask)
 	if err != nil {
-		return Usage{}, explain(ctx, errors.New("the model cannot be reached"))
+		return reply, explain(ctx, errors.New("the model cannot be reached"))
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		seconds, _ := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32) // 0 if absent
-		return Usage{}, &Refusal{response.StatusCode, time.Duration(seconds) * time.Second}
+		return reply, &Refusal{response.StatusCode, time.Duration(seconds) * time.Second}
 	}
 
-	var usage Usage
 	finished := false
 	lines := bufio.NewScanner(response.Body)
+	lines.Split(ask.Split)
 	for lines.Scan() {
-		silence.Reset(patience)
+		silence.Reset(ask.Patience)
 		var next chunk
 		data, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
 		if !isData || json.Unmarshal(data, &next) != nil {
 			continue // a blank line, a comment or [DONE]
 		}
+		if next.Error != nil {
+			return reply, ErrEvent
+		}
 		if next.Usage != (Usage{}) {
-			usage = next.Usage
+			reply.Usage = next.Usage
 		}
 		for _, choice := range next.Choices {
 			finished = finished || choice.FinishReason != ""
+			for _, piece := range choice.Delta.Calls {
+				if piece.ID != "" {
+					reply.Call = piece
+				} else {
+					reply.Call.Function.Arguments += piece.Function.Arguments
+				}
+			}
 			if choice.Delta.Content != "" {
 				onText(choice.Delta.Content)
 			}
 		}
 	}
 	if !finished {
-		return usage, explain(ctx, ErrCut)
+		return reply, explain(ctx, ErrCut)
 	}
-	return usage, nil
+	return reply, nil
 }
 
-func (c *Client) post(ctx context.Context, messages []Message) (*http.Response, error) {
-	wanted := request{Model: "fake-model", Messages: messages, Stream: true}
+func (c *Client) post(ctx context.Context, ask Ask) (*http.Response, error) {
+	wanted := request{Model: "fake-model", Ask: ask, Stream: true}
 	wanted.Options.IncludeUsage = true
 	body, err := json.Marshal(wanted)
 	if err != nil {

@@ -103,9 +103,9 @@ func setupOf(agent client.Config) *trial.Setup {
 // goThrough plays the checklist to the agent that c reaches.
 func goThrough(ctx context.Context, c *client.Client, opts Options) *result.Run {
 	setup := setupOf(c.Config())
-	run, _ := trial.Play(ctx, setup, new(Part(setup, opts))) // an agent at a URL has nothing to start
-	verdict.Decide(run)
-	return run
+	runs, _ := trial.Play(ctx, setup, new(Part(setup, opts))) // an agent at a URL has nothing to start
+	verdict.Decide(runs[0])
+	return runs[0]
 }
 
 // mostTurns is how many turns the checklist says that it sends.

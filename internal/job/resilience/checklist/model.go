@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	fakemodel "fptload/fakes/model"
+
 	"fptload/internal/job/resilience/judge"
 	"fptload/internal/record"
 	"fptload/internal/wire/contract"
@@ -40,7 +42,7 @@ func (p *prober) stopsModel() outcome {
 	defer func() { p.cancelAfter = 0 }()
 	hold := p.cancelAfter + 3*record.StopGrace
 	model := p.engine.Config().Model
-	id, err := model.Inject(p.ctx, fmt.Sprint("drip=", hold))
+	id, err := model.Inject(p.ctx, fakemodel.Fault{Spec: fmt.Sprint("drip=", hold)})
 	if err != nil {
 		return unknown(err.Error())
 	}

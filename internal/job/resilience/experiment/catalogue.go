@@ -14,7 +14,8 @@ import (
 	"fptload/internal/base/input"
 )
 
-func names() (names []string) {
+// Names are those of the catalogue, in order.
+func Names() (names []string) {
 	files, _ := fs.Glob(chaos.Experiments, "experiments/*.yaml") // the pattern is a constant
 	for _, file := range files {
 		names = append(names, strings.TrimSuffix(path.Base(file), ".yaml"))
@@ -25,7 +26,7 @@ func names() (names []string) {
 
 // Catalogue is the experiments that fptload ships, in order of name.
 func Catalogue() (all []Experiment, err error) {
-	for _, name := range names() {
+	for _, name := range Names() {
 		text, _ := Text(name)
 		e, err := Parse(name, text)
 		if err != nil {
@@ -40,7 +41,7 @@ func Catalogue() (all []Experiment, err error) {
 func Text(name string) (string, error) {
 	text, err := chaos.Experiments.ReadFile("experiments/" + name + ".yaml")
 	if err != nil {
-		return "", input.Unknown("experiment", name, names())
+		return "", input.Unknown("experiment", name, Names())
 	}
 	return string(text), nil
 }

@@ -96,7 +96,7 @@ type fileConsole struct {
 
 func (f *file) console(r *reader) *Console {
 	given := f.Console
-	if r.word("target", f.Target, "agent", "console", "model") != "console" {
+	if r.word("target", f.Target, "agent", "console", "model", "dependency") != "console" {
 		keys := slices.Concat([]value{given.Window, given.Reaper, given.Buffer, given.Literal, given.Nginx, given.Hold},
 			given.Actions, f.Expect.Held, f.Expect.Broken)
 		for _, fault := range f.Faults {

@@ -85,7 +85,7 @@ func Parse(source, text string) (Experiment, error) {
 	r.word("format", f.Format, strconv.Itoa(Format))
 	console := f.console(r)
 	var e Experiment
-	if strings.EqualFold(f.Target.text, "model") {
+	if strings.EqualFold(f.Target.text, "model") || strings.EqualFold(f.Target.text, "dependency") {
 		e = f.modelExperiment(r)
 	} else {
 		e = f.timedExperiment(r, console)

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/traffic/prompts"
+	"fptload/chaos/dependency"
+	"fptload/internal/base/input"
 
 	"fptload/internal/base/spec"
 	"fptload/internal/job"
@@ -16,14 +17,16 @@ import (
 	"fptload/internal/wire/contract"
 )
 
-// Model holds the settings of an experiment behind the agent, on its fake model.
+// Model holds the settings of an experiment behind the agent, on its fake model or its dependencies.
 //
-// Such an experiment has no timeline. It takes one step at a time, and waits for that step's turns
-// to end, so that it fits a slow agent as well as a fast one.
+// One with faults is a column of the fault map. None has a timeline: each waits for its turns to end,
+// so that it fits a slow agent as well as a fast one.
 type Model struct {
 	// Test is one of the tests below, or empty for an experiment that injects Faults.
 	Test   string
 	Faults []ModelFault
+	// OnDependencies says that Faults are those of the agent's services, and not of its model.
+	OnDependencies bool
 	// Fallback, if set, matches an answer that the agent gives on purpose when its model fails.
 	Fallback *regexp.Regexp
 	// StopGrace is how long after a Stop a model call may stay open.
@@ -36,9 +39,11 @@ type Model struct {
 
 // The tests that need more than a fault.
 const (
-	Stop      = "stop"
-	RepeatRun = "repeat-run"
-	Isolation = "isolation"
+	Stop       = "stop"
+	RepeatRun  = "repeat-run"
+	Isolation  = "isolation"
+	LongThread = "long-thread"
+	Leak       = "leak"
 )
 
 // The sizes of the steps, in turns.
@@ -47,6 +52,14 @@ const (
 	RecoveryTries  = 10
 	StopWaves      = 4
 	IsolationTurns = 3 // of each user
+	// CellTurns are the three of a cell's thread, and one of another user.
+	CellTurns = 4
+	// A leak must show through LeakBatches batches of LeakBatch turns, the first of which warms the agent up.
+	LeakBatches, LeakBatch = 7, 100
+
+	// assumedSteps and assumedThread size a plan, since a turn's steps and the agent's memory are not known yet.
+	assumedSteps  = 2
+	assumedThread = 150
 )
 
 // The faults of the fake model whose value is a time.
@@ -57,8 +70,13 @@ const (
 	RateLimit = "rate-limit"
 )
 
-// Hang is the fault of a model that never answers.
-const Hang = "hang"
+// Other faults of the fake model that the map treats apart.
+const (
+	Hang     = "hang"
+	Split    = "split"
+	ToolLoop = "tool-loop"
+	Hold     = "hold"
+)
 
 // ModelFault is a fault of the fake model, which validates it.
 type ModelFault struct {
@@ -120,11 +138,13 @@ func (m Model) faster(speed float64, nominal, scaled contract.Limits) *Model {
 	m.StopGrace = max(divide(record.StopGrace), record.StopGrace/2)
 	turn := divide(job.AssumedTurn)
 	tests := map[string]time.Duration{
-		Stop:      2 * StopWaves * m.StopGrace,
-		RepeatRun: turn,
-		Isolation: IsolationTurns * turn,
+		Stop:       2 * StopWaves * m.StopGrace,
+		RepeatRun:  turn,
+		Isolation:  IsolationTurns * turn,
+		LongThread: turn,
+		Leak:       2 * turn,
 	}
-	m.length = 2*turn + tests[m.Test]
+	m.length = tests[m.Test]
 	m.Faults = slices.Clone(m.Faults)
 	for i := range m.Faults {
 		f := &m.Faults[i]
@@ -141,26 +161,33 @@ func (m Model) faster(speed float64, nominal, scaled contract.Limits) *Model {
 		default:
 			f.Time = f.Patience
 		}
-		// A turn may wait twice for a fault with a time. An agent usually gives up on a hang within a minute.
-		m.length += 2*turn + 2*f.Time
-		if f.Name == Hang {
-			m.length += divide(time.Minute)
+		// An agent usually gives up on a model that hangs within a minute, and on a service much sooner.
+		wait := turn + f.Time
+		if m.OnDependencies {
+			wait = 2 * assumedSteps * turn
+		} else if f.Name == Hang {
+			wait = divide(time.Minute)
 		}
+		m.length = max(m.length, wait)
 	}
 	return &m
 }
 
-// turns is the most turns that the experiment sends with so many users.
+// turns is about how many turns the experiment sends with so many users.
 func (m *Model) turns(users int) int {
 	switch m.Test {
 	case Stop:
-		return BaselineTurns + StopWaves*users + RecoveryTries
+		return BaselineTurns + StopWaves*users + assumedSteps*CellTurns
 	case RepeatRun:
 		return BaselineTurns + 2*users
 	case Isolation:
 		return BaselineTurns + IsolationTurns*users
+	case LongThread:
+		return BaselineTurns + assumedThread
+	case Leak:
+		return BaselineTurns + LeakBatches*LeakBatch
 	}
-	return BaselineTurns + len(m.Faults)*(users+RecoveryTries)
+	return BaselineTurns + len(m.Faults)*assumedSteps*CellTurns*users
 }
 
 type fileModel struct {
@@ -168,11 +195,12 @@ type fileModel struct {
 	Fallback value `yaml:"fallback"`
 }
 
-// modelExperiment reads a file that has "target: model".
+// modelExperiment reads a file that has "target: model" or "target: dependency".
 func (f *file) modelExperiment(r *reader) Experiment {
 	m := &Model{
-		Test:     r.word("test", f.Model.Test, Stop, RepeatRun, Isolation),
-		Fallback: read(r, "fallback", f.Model.Fallback, nil, ParseFallback),
+		Test:           r.word("test", f.Model.Test, Stop, RepeatRun, Isolation, LongThread, Leak),
+		OnDependencies: strings.EqualFold(f.Target.text, "dependency"),
+		Fallback:       read(r, "fallback", f.Model.Fallback, nil, ParseFallback),
 	}
 	if (m.Test == "") == (len(f.Faults) == 0) || len(f.Faults) > maxFaults {
 		r.fail(cmp.Or(f.Model.Test, f.Target), fmt.Sprintf(`an experiment on the model has either "model: {test: …}", `+
@@ -187,6 +215,9 @@ func (f *file) modelExperiment(r *reader) Experiment {
 			r.fail(cmp.Or(given.Inject, given.Expect, f.Target), `each fault needs "inject" and "expect"`)
 		}
 		next := read(r, "inject", given.Inject, ModelFault{}, parseModelFault)
+		if m.OnDependencies && (!slices.Contains(dependency.Kinds(), next.Name) || next.Rest != "") {
+			r.fail(given.Inject, "inject: "+input.Unknown("fault", next.Name+next.Rest, dependency.Kinds()).Error())
+		}
 		next.Expect = read(r, "expect", given.Expect, nil, ParseVerdicts)
 		next.Line = given.Inject.line
 		m.Faults = append(m.Faults, next)
@@ -201,9 +232,13 @@ func (f *file) modelExperiment(r *reader) Experiment {
 	if load.VUs == 1 && m.Test == Isolation {
 		r.fail(f.Load.VUs, "vus: isolation needs at least 2 users")
 	}
+	users := 1 // for each cell
+	if m.Test != "" {
+		users = 3
+	}
 	return Experiment{
 		Model:  m,
-		Load:   Load{VUs: cmp.Or(load.VUs, 3), Input: cmp.Or(load.Input, prompts.Question)},
+		Load:   Load{VUs: cmp.Or(load.VUs, users), Input: load.Input},
 		Expect: Expect{Recovery: r.duration("recovery", f.Expect.Recovery, time.Minute, time.Second)},
 	}
 }

@@ -2,6 +2,7 @@ package injection
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 
 	"fptload/internal/job/resilience/experiment"
@@ -12,7 +13,7 @@ import (
 // missing says why e cannot run in this set-up, and what to change. It is empty if e can run.
 func (o Options) missing(e experiment.Experiment) string {
 	if e.Model != nil {
-		return cmp.Or(o.needsFake(e), o.needsModel())
+		return cmp.Or(o.needsFake(e), o.needsModel(), o.needsBehind(e))
 	}
 	return cmp.Or(o.needsConsole(e), o.needsFake(e), o.needsHosts(e), o.needsProxy(e))
 }
@@ -35,6 +36,18 @@ func (o Options) needsModel() string {
 	return "it needs a fake model behind the agent; give --agent-cmd in place of --url, or add --model"
 }
 
+func (o Options) needsBehind(e experiment.Experiment) string {
+	switch test := e.Model.Test; {
+	case e.Model.OnDependencies && !o.Fake() && len(o.Agent.Dependencies) == 0:
+		return "name the services of an agent that we start, with --dependency"
+	case test == experiment.Leak && o.Agent.Kind() != target.Cmd:
+		return "it measures the agent's processes; give --agent-cmd"
+	case (test == experiment.Leak || test == experiment.LongThread) && o.Agent.Model.Config.Upstream != "":
+		return "it sends hundreds of turns; run it with no --model-upstream"
+	}
+	return ""
+}
+
 func (o Options) needsHosts(e experiment.Experiment) string {
 	needsContainer := func(f experiment.Fault) bool { return f.OnHosts() && !target.FitsProcess(f.Host) }
 	fitsProcess := !slices.ContainsFunc(e.Faults, needsContainer) && (e.Console == nil || !e.Console.Nginx)
@@ -47,6 +60,8 @@ func (o Options) needsHosts(e experiment.Experiment) string {
 		return "it needs the agent in a container; give --agent-image in place of --url"
 	case kind == target.Cmd && !fitsProcess:
 		return "it needs the agent in a container; give --agent-image in place of --agent-cmd"
+	case kind == target.Cmd && runtime.GOOS == "windows" && slices.ContainsFunc(e.Faults, asksToEnd):
+		return "Windows has no SIGTERM; give --agent-image in place of --agent-cmd"
 	case kind != target.Cmd && !o.Agent.Containers:
 		return "it needs real hosts; run it with --containers"
 	}

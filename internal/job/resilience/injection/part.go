@@ -2,7 +2,7 @@
 //
 // An experiment in front of the agent has four pieces that know little of each other: the services
 // (services.go), the load (traffic.go, or browsers.go for a console), the timed faults (timeline.go)
-// and the judging (package judge). One behind the agent has steps in place of a load and a timeline (model.go).
+// and the judging (package judge). One behind the agent is played by the package faultmap (behind.go).
 package injection
 
 import (
@@ -10,6 +10,9 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+
+	"fptload/internal/job/resilience/faultmap"
+	"fptload/internal/run/result"
 
 	"fptload/fakes/agent"
 	"fptload/fakes/model"
@@ -26,8 +29,8 @@ import (
 // Options are the set-up that experiments run in.
 type Options struct {
 	*trial.Setup
-	// StateInMemory accepts an agent that forgets its threads and finished runs when it is restarted.
-	StateInMemory bool
+	// Map says which turns the experiments behind the agent play.
+	Map faultmap.Options
 	// Console, if set, takes the place of the fake consoles. Bug is planted in those.
 	Console Console
 	Bug     string
@@ -35,8 +38,22 @@ type Options struct {
 	OnOp func(history.Op)
 }
 
-// Part makes the part that plays an experiment. It sends nothing.
-func (o Options) Part(given experiment.Experiment) (trial.Part, error) {
+// Parts makes the parts that play some experiments. It sends nothing.
+func (o Options) Parts(all []experiment.Experiment) (parts []trial.Part, _ error) {
+	for _, group := range o.groups(all) {
+		for _, e := range group {
+			if err := cmp.Or(checkFake(e), checkModelFaults(o.scale(e))); err != nil {
+				return nil, err
+			}
+		}
+		parts = append(parts, o.part(group))
+	}
+	return parts, nil
+}
+
+// part plays one experiment, or several columns of the fault map.
+func (o Options) part(group []experiment.Experiment) trial.Part {
+	given := group[0]
 	fake := agent.Config{Speed: given.Speed(o.Speed), TokenRate: given.TokenRate.Spec}
 	for _, b := range given.Behaviors {
 		fake.Behaviors = append(fake.Behaviors, b.Spec)
@@ -48,21 +65,38 @@ func (o Options) Part(given experiment.Experiment) (trial.Part, error) {
 	if len(e.Expect.Survives) > 0 {
 		row.Turns += checklist.SurvivalTurns
 	}
-	row.Play = func(ctx context.Context, stage *trial.Stage) ([]record.Check, error) {
-		checks, err := o.play(ctx, e, stage)
-		stage.Run.Settings.Options = map[string]string{"speed": strconv.FormatFloat(fake.Speed, 'g', -1, 64)}
-		stage.Run.Warnings = append(stage.Run.Warnings, warnings...)
+	row.Play = func(ctx context.Context, stage *trial.Stage) (checks []record.Check, err error) {
+		if e.Model != nil {
+			err = o.playBehind(ctx, group, stage)
+		} else {
+			checks, err = o.play(ctx, e, stage)
+		}
+		for _, run := range append([]*result.Run{stage.Run}, stage.Runs...) {
+			run.Settings.Options = map[string]string{"speed": strconv.FormatFloat(fake.Speed, 'g', -1, 64)}
+			run.Warnings = append(run.Warnings, warnings...)
+		}
 		return checks, err
 	}
 
 	part := trial.Part{
-		Name: e.Name, Command: "chaos", Trials: []trial.Trial{row}, Section: o.section(e), Repeat: o.repeat(e),
+		Name: e.Name, Command: "chaos", Section: o.SectionOf(e), Repeat: o.repeat(e),
 		Agent: func() target.Spec { return o.agentOf(e, fake) }, Length: e.Length(), Guessed: e.Model != nil,
 	}
+	for _, other := range group[1:] {
+		other = o.scale(other)
+		part.Others = append(part.Others, other.Name)
+		row.Turns += other.Turns() - experiment.BaselineTurns
+		if other.Model.OnDependencies { // those are played one at a time
+			part.Length += other.Length()
+		} else {
+			part.Length = max(part.Length, other.Length())
+		}
+	}
+	part.Trials = []trial.Trial{row}
 	if e.Model == nil || !o.Fake() {
 		part.Hosts = e.Hosts()
 	}
-	return part, cmp.Or(checkFake(e), checkModelFaults(e))
+	return part
 }
 
 // scale returns e with its times and limits divided by the speed.
@@ -74,7 +108,7 @@ func (o Options) scale(e experiment.Experiment) experiment.Experiment {
 func (o Options) agentOf(e experiment.Experiment, fake agent.Config) target.Spec {
 	spec := o.AgentWith(fake)
 	if e.Model != nil {
-		spec = o.AgentOnModel(fake)
+		spec = o.AgentWithSteps(fake)
 		spec.Model.Fallback = cmp.Or(e.Model.Fallback, spec.Model.Fallback)
 	}
 	spec.Client.Limits = e.Limits
@@ -82,8 +116,8 @@ func (o Options) agentOf(e experiment.Experiment, fake agent.Config) target.Spec
 	return spec
 }
 
-// section says whether an experiment can fail on account of the agent, of the user's console, or of neither.
-func (o Options) section(e experiment.Experiment) record.Section {
+// SectionOf says whether an experiment can fail on account of the agent, of the user's console, or of neither.
+func (o Options) SectionOf(e experiment.Experiment) record.Section {
 	switch {
 	case e.TestsAgent():
 		return record.SectionAgent
@@ -96,7 +130,7 @@ func (o Options) section(e experiment.Experiment) record.Section {
 // repeat is the command that plays e again. The usual `fptload send` would repeat a turn without its fault.
 func (o Options) repeat(e experiment.Experiment) string {
 	again := o.Engine.Repeat.With("seed", fmt.Sprint(o.Engine.Seed)).With("speed", fmt.Sprint(o.Speed))
-	again = again.Without("containers") // a night has them by default, and chaos does not
+	again = again.Without("containers", "step") // a night has them by default, and chaos does not
 	if o.Agent.Containers {
 		again.Flags = append(again.Flags, repeat.Flag{Name: "containers", Words: "--containers"})
 	}
@@ -106,13 +140,10 @@ func (o Options) repeat(e experiment.Experiment) string {
 // play gives no checks if ctx ends first.
 func (o Options) play(ctx context.Context, e experiment.Experiment, stage *trial.Stage) ([]record.Check, error) {
 	s := &services{Options: o, stage: stage}
-	load := onModel
-	if e.Model == nil {
-		if err := s.setUp(ctx, e); err != nil {
-			return nil, err
-		}
-		load = onAgent
+	if err := s.setUp(ctx, e); err != nil {
+		return nil, err
 	}
+	load := onAgent
 	if e.Console != nil {
 		load = onConsole
 	}
@@ -149,7 +180,7 @@ func checkFake(e experiment.Experiment) error {
 
 // checkModelFaults tries each fault on a fake model. Pass e after Scale, which fills in times.
 func checkModelFaults(e experiment.Experiment) error {
-	if e.Model == nil {
+	if e.Model == nil || e.Model.OnDependencies {
 		return nil
 	}
 	for _, f := range e.Model.Faults {

@@ -11,7 +11,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"fptload/fakes/model"
+	"fptload/internal/target/stack"
 
 	"fptload/chaos/proxy"
 	"fptload/fakes/console"
@@ -178,6 +182,9 @@ func (s *services) fault(f experiment.Fault) Fault {
 	switch {
 	case f.OnHosts():
 		return func(ctx context.Context) (Healing, error) {
+			if asksToEnd(f) {
+				defer s.holdTurns(ctx)()
+			}
 			heal, err := s.stage.Agent.Inject(ctx, f.Host)
 			noHits := func(context.Context) (int, []string, error) { return 0, nil, nil }
 			return Healing{Heal: heal, Hits: noHits}, err
@@ -215,4 +222,29 @@ func onProxies(f experiment.Fault, proxies ...proxy.Controller) Fault {
 			},
 		}, nil
 	}
+}
+
+// asksToEnd reports whether a fault sends the agent SIGTERM.
+func asksToEnd(f experiment.Fault) bool {
+	return slices.Contains(f.Host.Hosts, stack.Agent) && (f.Host.Name == "redeploy" || f.Host.Name == "stop")
+}
+
+// holdTurns makes the fake model keep some turns open, from now until a while after the signal that follows.
+// A quick turn could otherwise end just before the agent does. wait returns once they have been let go.
+func (s *services) holdTurns(ctx context.Context) (wait func()) {
+	const reachedBy, heldFor = 10 * time.Second, time.Second
+	fake := s.stage.Agent.Model
+	if fake == nil {
+		return func() {}
+	}
+	id, err := fake.Inject(ctx, model.Fault{Spec: experiment.Hold})
+	for until := time.Now().Add(reachedBy); err == nil && fake.Hits(ctx, id) == 0 && time.Now().Before(until); {
+		time.Sleep(20 * time.Millisecond)
+	}
+	var holding sync.WaitGroup
+	holding.Go(func() {
+		time.Sleep(heldFor)
+		_ = fake.Heal(ctx, id) // if the model is gone, so is the fault
+	})
+	return holding.Wait
 }

@@ -2,7 +2,6 @@ package injection
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"fptload/internal/job/resilience/checklist"
@@ -43,19 +42,8 @@ func (s *services) prepareSurvivalChecks(ctx context.Context, e experiment.Exper
 				continue
 			}
 			c.ID = "survives: " + c.ID
-			if s.StateInMemory && c.Status == record.Fail {
-				c = notRequired(c, e)
-			}
 			checks = append(checks, c)
 		}
 		return checks
 	}, nil
-}
-
-// notRequired turns the loss of an agent's state into a skipped check: it needs a store, which the user
-// did not give. It stays a warning, because a deployed agent must keep that state.
-func notRequired(lost record.Check, e experiment.Experiment) record.Check {
-	const format = "lost in the restart, which a nightly run allows only of a command; " +
-		"give the agent a lasting store, and prove it with `fptload chaos %s --agent-cmd …`"
-	return record.Check{ID: lost.ID, Status: record.Skipped, Warning: true, Detail: fmt.Sprintf(format, e.Name)}
 }

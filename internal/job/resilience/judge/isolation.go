@@ -9,16 +9,17 @@ import (
 )
 
 // Isolation judges the turns of several threads that ran at the same time (Q4).
-func (m *Model) Isolation(turns record.Turns) []record.Check {
+// calls are all that the model has had meanwhile. upstream says that a real model answered.
+func Isolation(turns record.Turns, calls []model.Call, upstream bool) []record.Check {
 	words := OwnWords(turns)
-	if m.Upstream && words.Status != record.Fail {
+	if upstream && words.Status != record.Fail {
 		words.Status = record.Skipped
 		words.Detail = "a real model's words cannot be traced; run it with no upstream"
 	}
-	checks := []record.Check{words, OwnThread(slices.Concat(m.Baseline, turns), m.All)}
+	checks := []record.Check{words, OwnThread(turns, calls)}
 
 	answered := map[string]bool{}
-	for _, t := range turns.Where(m.Answered) {
+	for _, t := range turns.Where(func(t *record.Turn) bool { return t.Good() && t.Asked() }) {
 		answered[t.ThreadID] = true
 	}
 	for i, c := range checks {
@@ -101,4 +102,27 @@ func OwnThread(turns record.Turns, calls []model.Call) record.Check {
 		}
 	}
 	return pass(check, "each of %s held one thread only", countCalls(asked))
+}
+
+// OwnData checks that a second user, who sent the same input as a first, got no answer that was made from the
+// result of the first one's tool.
+func OwnData(first, second *record.Turn) record.Check {
+	check := record.Check{ID: "own-data"}
+	usedTool := false
+	for _, call := range first.Model.Calls {
+		if usedTool && call.Marker != "" && second.Model.WordsOf(call.Call) != record.NoWords {
+			check.Fix = "put the user in the key of every cache that holds the result of a tool"
+			return fail(
+				check,
+				"run %s of another user, with the same input, got the answer that run %s made with its tool",
+				second.RunID,
+				first.RunID,
+			)
+		}
+		usedTool = usedTool || call.Tool != ""
+	}
+	if second.Bad() {
+		return check.Unproven(second.String(), "")
+	}
+	return pass(check, "another user with the same input got nothing that was made with the first user's tool")
 }

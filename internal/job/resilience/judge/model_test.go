@@ -24,7 +24,7 @@ func ms(n int) time.Time { return time.Unix(1000, 0).Add(time.Duration(n) * time
 func textCall(name string, from, to int) model.Call {
 	return model.Call{
 		API: "chat", StartedAt: ms(from), EndedAt: ms(to), Status: 200, End: model.Finished, TokensOut: 100,
-		Marker: name, EndMarker: name + "-end",
+		Marker: name, EndMarker: name + "-end", Said: name + " " + name + "-end",
 	}
 }
 
@@ -60,26 +60,15 @@ func refusedCall(status, at int, request string) model.Call {
 func modelTurn(outcome contract.Outcome, heard string, calls ...model.Call) *record.Turn {
 	t := &record.Turn{
 		Verdict: &contract.Verdict{Outcome: outcome, RunID: "R", ThreadID: "T", Time: ms(0), Answer: heard},
-		Model:   &record.Linked{Heard: strings.Fields(heard)},
+		Model:   &record.Linked{Heard: strings.Fields(heard), Shown: []string{heard}},
+		Request: new(contract.Request),
 	}
 	t.Timings.Total = contract.Span(time.Second)
-	for _, c := range calls {
+	for i, c := range calls {
+		c.ID = uint64(i + 1)
 		t.Model.Calls = append(t.Model.Calls, record.Call{Call: c, Words: t.Model.WordsOf(c)})
 	}
 	return t
-}
-
-func modelJudge(turns ...*record.Turn) *Model {
-	m := &Model{
-		Model:    &experiment.Model{Speed: 1, StopGrace: 3 * time.Second, Fallback: regexp.MustCompile("^busy$")},
-		Baseline: []*record.Turn{modelTurn(contract.Success, "b b-end", toolCall(0, 1), textCall("b", 2, 3))},
-	}
-	for _, t := range turns {
-		for _, c := range t.Model.Calls {
-			m.All = append(m.All, c.Call)
-		}
-	}
-	return m
 }
 
 func wantChecks(t *testing.T, name string, want string, checks ...record.Check) {
@@ -90,82 +79,6 @@ func wantChecks(t *testing.T, name string, want string, checks ...record.Check) 
 	why, _ := run.Decisive()
 	if got := fmt.Sprint(why.Status, ": ", why.Detail); !regexp.MustCompile("^" + want).MatchString(got) {
 		t.Errorf("%s: got %q, want %q", name, got, want)
-	}
-}
-
-func TestFaultsOfTheModel(t *testing.T) {
-	const success, runError = contract.Success, contract.AgentError
-	cut := faulted(textCall("a", 10, 20), "cut", model.Cut, 50)
-	timedOut := modelTurn(contract.Failed, "", faulted(textCall("a", 0, 0), "hang", model.Open, 0))
-	timedOut.Code = contract.TurnTimeout
-	expect, _ := experiment.ParseVerdicts("good or agent_error")
-	for name, c := range map[string]struct {
-		turn *record.Turn
-		want string
-	}{
-		"gives up":            {modelTurn(runError, "", refusedCall(500, 0, "x")), "pass"},
-		"retries":             {modelTurn(success, "a a-end", refusedCall(500, 0, "x"), textCall("a", 5, 9)), "pass"},
-		"apologises":          {modelTurn(success, "sorry", refusedCall(500, 0, "x")), "fail.*“sorry”.*HTTP 500"},
-		"has a fallback":      {modelTurn(success, "busy", refusedCall(500, 0, "x")), "pass.*1 the fallback"},
-		"finishes half":       {modelTurn(success, "a", toolCall(0, 5), cut), "fail.*half an answer.*cut after 50"},
-		"errors after half":   {modelTurn(runError, "a", cut), "pass"},
-		"retries after half":  {modelTurn(success, "a c c-end", cut, textCall("c", 30, 40)), "pass"},
-		"half, then a title":  {modelTurn(success, "a", cut, textCall("title", 30, 40)), "fail.*half an answer"},
-		"loses only a title":  {modelTurn(success, "c c-end", textCall("c", 0, 5), refusedCall(500, 6, "x")), "pass"},
-		"answers from a tool": {modelTurn(success, "json", refusedCall(500, 0, "x"), toolCall(5, 9)), "pass"},
-		"hides an empty answer": {
-			modelTurn(success, "sorry", toolCall(0, 5), faulted(textCall("", 6, 7), "empty", model.Finished, 0)),
-			"fail.*without the model's words.*had no text",
-		},
-		"waits for ever": {timedOut, "fail.*TURN_TIMEOUT.*still open after 1s"},
-		"is never hit":   {modelTurn(success, "", toolCall(0, 5)), "unknown.*hit no call"},
-	} {
-		f := experiment.ModelFault{Name: "error", Expect: expect}
-		wantChecks(t, name, c.want, modelJudge(c.turn).Fault(f, faultID, []*record.Turn{c.turn})...)
-	}
-}
-
-func TestAnAgentThatNeverShowsTheModelsWordsIsNotBlamed(t *testing.T) {
-	turn := modelTurn(contract.Success, "other words", refusedCall(500, 0, "x"))
-	m := modelJudge(turn)
-	m.Baseline[0].Model.Heard = nil
-	good, _ := experiment.ParseVerdicts("good")
-	wantChecks(t, "", "unknown", m.Fault(experiment.ModelFault{Expect: good}, faultID, []*record.Turn{turn})...)
-}
-
-func TestASlowModelMustBeWaitedFor(t *testing.T) {
-	good, _ := experiment.ParseVerdicts("good")
-	f := experiment.ModelFault{Name: experiment.Slow, Time: 12 * time.Second, Patience: 12 * time.Second, Expect: good}
-	for waited, want := range map[int]string{5000: "fail.*closed by the agent after 5s", 12_000: "pass"} {
-		turn := modelTurn(contract.AgentError, "", faulted(textCall("a", 0, waited), f.Name, model.HungUp, 0))
-		wantChecks(t, fmt.Sprint(waited), want, modelJudge(turn).Fault(f, faultID, []*record.Turn{turn})...)
-	}
-}
-
-func TestRetryAfter(t *testing.T) {
-	calls := func(api, requests string, times ...int) (all []model.Call) {
-		for i, at := range times {
-			c := refusedCall(429, at, requests[i:i+1])
-			c.API = api
-			all = append(all, c)
-		}
-		return all
-	}
-	expect, _ := experiment.ParseVerdicts("agent_error")
-	f := experiment.ModelFault{Name: experiment.RateLimit, Time: 2 * time.Second, Expect: expect}
-	for name, c := range map[string]struct {
-		calls []model.Call
-		want  string
-	}{
-		"an SDK waits twice":      {calls("chat", "aaa", 0, 2000, 4010), "pass"},
-		"goes on to another call": {calls("chat", "aaabbb", 0, 2000, 4000, 4001, 6001, 8001), "pass"},
-		"ignores the header":      {calls("anthropic", "aaa", 0, 500, 1500), "fail.*wait 2s.*again after 500ms"},
-		"a new request each time": {calls("chat", "abcdefghi", 0, 1, 2, 3, 4, 5, 6, 7, 8), "fail.*made 8 model calls"},
-		"Gemini's SDK backs off":  {calls("gemini", "aaa", 0, 1000, 3000), "pass"},
-		"Gemini with no backoff":  {calls("gemini", "aaa", 0, 2, 4), "fail"},
-	} {
-		turn := modelTurn(contract.AgentError, "", c.calls...)
-		wantChecks(t, name, c.want, modelJudge(turn).Fault(f, faultID, []*record.Turn{turn})...)
 	}
 }
 
@@ -262,6 +175,7 @@ func TestIsolation(t *testing.T) {
 		"serves one user":      {modelTurn(contract.Cancelled, ""), "unknown"},
 		"fails beside another": {modelTurn(contract.AgentError, ""), "fail.*1 of 2 turns at the same time"},
 	} {
-		wantChecks(t, name, c.want, modelJudge(a, c.other).Isolation([]*record.Turn{a, c.other})...)
+		both := record.Turns{a, c.other}
+		wantChecks(t, name, c.want, Isolation(both, CallsOf(both), false)...)
 	}
 }

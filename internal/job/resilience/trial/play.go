@@ -23,6 +23,8 @@ type Stage struct {
 	Config engine.Config
 	// Run is the part's result. A trial that has an engine of its own puts its facts here.
 	Run *result.Run
+	// Runs take its place, if a trial has played several experiments at once.
+	Runs []*result.Run
 
 	starting sync.Once
 	engine   *engine.Engine
@@ -45,15 +47,15 @@ func (s *Stage) CloseEngine(ctx context.Context) {
 // checkSetUp is the id of the one check of a part that could not play.
 const checkSetUp = "set-up"
 
-// Play starts the part's agent, plays its trials, and stops everything again. The run has no verdict yet.
+// Play starts the part's agent, plays its trials, and stops everything again. Its runs have no verdict yet.
 // Its error is a failure of our own, or an agent's command that does not start.
-func Play(ctx context.Context, setup *Setup, part *Part) (_ *result.Run, err error) {
+func Play(ctx context.Context, setup *Setup, part *Part) (_ []*result.Run, err error) {
 	run := result.New(part.Command, setup.Agent.Target())
 	run.Name = part.Name
 	run.Settings.Seed = setup.Engine.Seed
 	if why := part.Missing(); why != "" {
 		run.Own = []record.Check{{ID: checkSetUp, Status: record.Skipped, Detail: why}}
-		return run, nil
+		return []*result.Run{run}, nil
 	}
 
 	s := &Stage{Config: setup.Engine, Run: run}
@@ -73,9 +75,12 @@ func Play(ctx context.Context, setup *Setup, part *Part) (_ *result.Run, err err
 	if errors.Is(err, target.ErrSurvived) { // only this part needed the kill
 		err = nil
 	}
-	s.describe(ctx)
-	run.Settings.Seed = setup.Engine.Seed
-	return run, err
+	runs := s.Runs
+	if len(runs) == 0 || len(run.Own) > 0 {
+		runs = []*result.Run{run}
+	}
+	s.describe(ctx, runs)
+	return runs, err
 }
 
 // play goes through the phases, and gives the checks in the order of the table.
@@ -114,13 +119,19 @@ func (s *Stage) play(ctx context.Context, part *Part) (all []record.Check, _ err
 	return all, nil
 }
 
-// describe adds what the agent knows. It keeps the containers' logs only if the part did not pass.
-func (s *Stage) describe(ctx context.Context) {
-	s.Agent.Describe(s.Run)
-	if verdict.Of(s.Run).Result == record.Pass {
-		return
-	}
-	for host, log := range s.Agent.Stack.Logs(ctx) {
-		s.Run.Files[host+".log"] = []byte(log)
+// describe adds what the agent knows. It keeps the containers' logs only for what did not pass.
+func (s *Stage) describe(ctx context.Context, runs []*result.Run) {
+	for i, run := range runs {
+		s.Agent.Describe(run)
+		run.Settings.Seed = s.Config.Seed
+		if i > 0 { // they count the calls of all the runs
+			run.Tools, run.Rules = nil, nil
+		}
+		if verdict.Of(run).Result == record.Pass {
+			continue
+		}
+		for host, log := range s.Agent.Stack.Logs(ctx) {
+			run.Files[host+".log"] = []byte(log)
+		}
 	}
 }

@@ -45,6 +45,12 @@ func (s *Setup) AgentOnModel(fake agent.Config) target.Spec {
 	return spec
 }
 
+// AgentWithSteps is AgentOnModel for the fault map. Our own agent then has a guardrail, a tool and a service.
+func (s *Setup) AgentWithSteps(fake agent.Config) target.Spec {
+	fake.Steps = s.Fake()
+	return s.AgentOnModel(fake)
+}
+
 // Fake reports whether the agent is ours.
 func (s *Setup) Fake() bool { return s.Agent.Kind() == target.Fake }
 
@@ -69,6 +75,8 @@ type Trial struct {
 type Part struct {
 	// Command is the one that would give such a run by itself.
 	Name, Command string
+	// Others are the names of the experiments that share it with the one of Name.
+	Others []string
 	// Agent gives its agent. Hosts are the containers that it needs, if it runs in containers.
 	Agent  func() target.Spec
 	Hosts  []string

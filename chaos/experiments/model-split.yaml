@@ -1,0 +1,4 @@
+about: The model's events are split between writes, and the agent loses no letter
+target: model
+faults:
+  - {inject: split, expect: good}
