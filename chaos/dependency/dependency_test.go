@@ -87,7 +87,7 @@ func TestRoutesAndWritesAreKnown(t *testing.T) {
 		}
 		echo, _ := io.ReadAll(response.Body)
 		response.Body.Close()
-		use := p.Uses(began)[0]
+		use := Uses([]*Proxy{p}, began)[0]
 		got := fmt.Sprint(use.Step, " ", use.Write, use.Key != "")
 		if got != c.want || string(echo) != "/hook/s3cret"+c.path+" "+c.body {
 			t.Errorf("%s %s: got %s, want %s; the service saw %s", c.method, c.path, got, c.want, echo)
@@ -203,6 +203,17 @@ func TestWhatIsHeldIsPassedOnAtTheHealing(t *testing.T) {
 		}()
 		if _, err := c.connect(t, "http://"+strings.TrimPrefix(p.Value(), "http://"))(t.Context()); err != nil {
 			t.Errorf("%s: %v", value, err)
+		}
+	}
+}
+
+func TestAPoolHasOneConnectionForEachTurnThatIsServed(t *testing.T) {
+	store := &Proxy{Config: Config{Name: "STORE_URL"}}
+	shared := &Proxy{Config: Config{Name: "CACHE_URL"}}
+	period := Period{peaks: []peak{{shared, 1}, {store, 10}}}
+	for served, want := range map[int]string{10: "STORE_URL", 11: "STORE_URL", 40: "", 5: "", 0: ""} {
+		if name, _ := period.Pool(served); name != want {
+			t.Errorf("with %d turns served at once: %q, want %q", served, name, want)
 		}
 	}
 }

@@ -42,13 +42,6 @@ type Use struct {
 	Key   string
 }
 
-// Load is what a step has had so far.
-type Load struct {
-	Uses int64
-	// Busy is the time of the uses that have ended.
-	Busy time.Duration
-}
-
 // Proxy is a running proxy. It is safe for concurrent use.
 type Proxy struct {
 	Config
@@ -146,26 +139,17 @@ func (p *Proxy) end(use *Use) {
 	})
 }
 
-// Uses lists the latest uses that started since a moment. One that is still open has no End.
-func (p *Proxy) Uses(since time.Time) (uses []Use) {
-	p.update(func() {
-		for _, use := range p.uses {
-			if !use.Start.Before(since) {
-				uses = append(uses, *use)
+// Uses lists the latest uses that started since a moment, the earliest first. One that is still open has no End.
+func Uses(proxies []*Proxy, since time.Time) (uses []Use) {
+	for _, p := range proxies {
+		p.update(func() {
+			for _, use := range p.uses {
+				if !use.Start.Before(since) {
+					uses = append(uses, *use)
+				}
 			}
-		}
-	})
+		})
+	}
+	slices.SortFunc(uses, func(a, b Use) int { return a.Start.Compare(b.Start) })
 	return uses
-}
-
-// Totals are by step.
-func (p *Proxy) Totals() (totals map[string]Load) {
-	p.update(func() { totals = maps.Clone(p.totals) })
-	return totals
-}
-
-// TakePeak is the most connections that were open at once since its last call.
-func (p *Proxy) TakePeak() (peak int) {
-	p.update(func() { peak, p.peak = p.peak, len(p.conns) })
-	return peak
 }

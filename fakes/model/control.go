@@ -214,7 +214,10 @@ func (m *Model) deleteFault(r *http.Request) (Fault, error) {
 func (m *Model) getSettings(*http.Request) (Settings, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return Settings{Speed: m.speed, FaultsOff: m.faultsOff, Upstream: m.upstream != nil, ContextWindow: m.window}, nil
+	return Settings{
+		Speed: m.speed, Slowdown: m.slowdown, FaultsOff: m.faultsOff,
+		Upstream: m.upstream != nil, ContextWindow: m.window,
+	}, nil
 }
 
 func (m *Model) putSettings(r *http.Request) (Settings, error) {
@@ -225,8 +228,12 @@ func (m *Model) putSettings(r *http.Request) (Settings, error) {
 	if err := checkSpeed(wanted.Speed); err != nil {
 		return Settings{}, err
 	}
+	if wanted.Slowdown != 0 && (wanted.Slowdown < 1 || wanted.Slowdown > 1000) {
+		return Settings{}, fmt.Errorf("slowdown is %v; give a number from 1 to 1000, such as 3", wanted.Slowdown)
+	}
 	m.mu.Lock()
 	m.speed = wanted.Speed
+	m.slowdown = wanted.Slowdown
 	m.faultsOff = wanted.FaultsOff
 	m.mu.Unlock()
 	return m.getSettings(r)

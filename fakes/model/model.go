@@ -107,6 +107,7 @@ type Model struct {
 	rulesUsed []int64
 	recent    []Exchange
 	speed     float64
+	slowdown  float64
 	faultsOff bool
 	quota     quota.Quota
 	faults    []*fault.Active

@@ -148,8 +148,9 @@ func digest(path string, body []byte) string {
 func (m *Model) admit(e *exchange) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	e.firstToken = m.scale(e.firstToken)
-	e.gap = m.scale(e.gap)
+	slowdown := max(m.slowdown, 1)
+	e.firstToken = m.scale(time.Duration(slowdown * float64(e.firstToken)))
+	e.gap = m.scale(time.Duration(slowdown * float64(e.gap)))
 	if e.failure.Status == 0 && !m.faultsOff {
 		m.chargeQuota(e)
 	}

@@ -142,6 +142,8 @@ type Fault struct {
 type Settings struct {
 	// Speed divides the model's own times and the quotas' minute, but not the times of faults.
 	Speed float64 `json:"speed"`
+	// Slowdown, if it is set, multiplies the model's own times. The quotas stay as they are.
+	Slowdown float64 `json:"slowdown,omitempty"`
 	// FaultsOff spares all calls the faults and the quotas.
 	FaultsOff bool `json:"faultsOff,omitempty"`
 	// Upstream says that a real model answers, so that answers have no markers. PUT ignores it.

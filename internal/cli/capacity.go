@@ -24,12 +24,14 @@ type capacityFlags struct {
 func newCapacityCommand() *cobra.Command {
 	var f capacityFlags
 	f.search.MaxRate = capacity.DefaultMaxRate
+	f.search.Plan.Poisson = true
 	f.search.Plan.Think = 10 * time.Second
 	cmd := &cobra.Command{
 		Use:   "capacity [SCRIPT|NAME]",
 		Short: "Find how many users an agent can take, and what breaks first",
 		Long: `Measure the agent with no load, raise the rate until it struggles, narrow the limit
-down, and confirm the answer for --hold. With no --url it uses the built-in fake agent.
+down, and confirm the answer for --hold. Then find the rate that survives a bad minute.
+With no --url it uses the built-in fake agent.
 
 The goal: 99% of turns are good, 95% wait for text at most 1.5 times as long as with
 no load, and no queue grows. --threshold replaces the goal for the wait, and that for
@@ -50,7 +52,12 @@ good turns only by naming agent_good.`,
 	flags.Var(rateValue(&f.search.StartRate), "start-rate",
 		"conversations a second in the first step (default: about nine turns open at once)")
 	flags.Var(rateValue(&f.search.MaxRate), "max-rate", "the most conversations a second to try")
-	flags.Var(arrivalsValue{&f.search.Plan}, "arrivals", "how arrivals are spaced")
+	flags.Var(
+		arrivalsValue{&f.search.Plan},
+		"arrivals",
+		"how arrivals are spaced; poisson is at random, as people come",
+	)
+	flags.BoolVar(&f.search.NoShock, "no-shock", false, "leave out the bad minute after the hold")
 	conversationFlags(cmd, &f.search.Plan)
 	f.script.add(cmd)
 	thresholdFlag(cmd, &f.thresholds)

@@ -117,32 +117,43 @@ func (t *Linked) Tokens() (in, out int) {
 	return in, out
 }
 
-// OutsideCalls is the part of the time from..to in which no call of the turn was open.
-func (t *Linked) OutsideCalls(from, to time.Time) (outside time.Duration) {
-	for _, call := range t.Calls {
-		if call.StartedAt.After(to) {
-			break
-		}
-		outside += max(call.StartedAt.Sub(from), 0)
-		if end := call.EndOr(to); end.After(from) {
-			from = end
-		}
-	}
-	return outside + max(to.Sub(from), 0)
-}
-
 // Overhead is the part of the wait for the first text that was not spent on the model: no call was open, or
 // the answer was already streaming and the agent held it back. It reports false for a turn with no text.
 func (t *Linked) Overhead(v *contract.Verdict) (time.Duration, bool) {
-	written := v.Time.Add((v.Timings.Total - v.Timings.Stream).Duration())
-	waitedFor := Linked{Calls: slices.Clone(t.Calls)}
-	for i, call := range t.Calls {
-		if call.Words != NoWords && !call.FirstTokenAt.IsZero() {
-			waitedFor.Calls[i].End = model.Finished
-			waitedFor.Calls[i].EndedAt = call.FirstTokenAt
+	own := v.Timings.FirstText.Duration()
+	for _, took := range t.waitByCalls(v) {
+		own -= took
+	}
+	return own, v.Timings.FirstText != 0
+}
+
+// WaitBySteps is the rest of that wait, by the names of StepNames.
+func (t *Linked) WaitBySteps(v *contract.Verdict) map[string]time.Duration {
+	steps, names := map[string]time.Duration{}, t.StepNames()
+	for i, took := range t.waitByCalls(v) {
+		if took > 0 {
+			steps[names[i]] = took
 		}
 	}
-	return waitedFor.OutsideCalls(written, written.Add(v.Timings.FirstText.Duration())), v.Timings.FirstText != 0
+	return steps
+}
+
+// waitByCalls gives a time in which several calls were open to the earliest of them.
+func (t *Linked) waitByCalls(v *contract.Verdict) []time.Duration {
+	written := v.Time.Add((v.Timings.Total - v.Timings.Stream).Duration())
+	firstText := v.Timings.FirstText.Duration()
+	times := make([]time.Duration, len(t.Calls))
+	var counted time.Duration
+	for i, call := range t.Calls {
+		end := call.EndOr(written.Add(firstText))
+		if call.Words != NoWords && !call.FirstTokenAt.IsZero() {
+			end = call.FirstTokenAt
+		}
+		to := min(end.Sub(written), firstText)
+		times[i] = max(to-max(call.StartedAt.Sub(written), counted), 0)
+		counted = max(counted, to)
+	}
+	return times
 }
 
 // EndOr is when the call ended, or now if it is still open.

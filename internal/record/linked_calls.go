@@ -58,3 +58,19 @@ func (t *Linked) StepNames() (names []string) {
 	}
 	return names
 }
+
+// ServedAtOnce is the most turns that were between their first call to the model and their end at one moment.
+func (all Turns) ServedAtOnce() (most int) {
+	var starts, ends []time.Time
+	for _, t := range all.Where(func(t *Turn) bool { return t.Model != nil && len(t.Model.Calls) > 0 }) {
+		starts = append(starts, t.Model.Calls[0].StartedAt)
+		ends = append(ends, t.End())
+	}
+	slices.SortFunc(starts, time.Time.Compare)
+	slices.SortFunc(ends, time.Time.Compare)
+	for i, start := range starts {
+		ended, _ := slices.BinarySearchFunc(ends, start, time.Time.Compare)
+		most = max(most, i+1-ended)
+	}
+	return most
+}

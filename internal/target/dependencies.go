@@ -70,12 +70,8 @@ func (t *Target) startDependencies(ctx context.Context) (env map[string]string, 
 }
 
 // Uses lists the latest uses of all dependencies that started since a moment, the earliest first.
-func (t *Target) Uses(since time.Time) (uses []dependency.Use) {
-	for _, proxy := range t.Dependencies {
-		uses = append(uses, proxy.Uses(since)...)
-	}
-	slices.SortFunc(uses, func(a, b dependency.Use) int { return a.Start.Compare(b.Start) })
-	return uses
+func (t *Target) Uses(since time.Time) []dependency.Use {
+	return dependency.Uses(t.Dependencies, since)
 }
 
 // UnusedDependencies has an unknown check for each dependency that the agent has not used.

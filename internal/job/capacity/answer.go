@@ -38,12 +38,13 @@ func (s *search) answer(ctx context.Context) *result.Run {
 	if at := s.decided(pass.rate); at != nil {
 		s.describePass(c, at)
 		checks = s.checksAt(at)
+		s.endIfOneAnswer(append(s.lighter(at.rate), at.judged...))
 	}
 	if at := s.decided(fail.rate); at != nil {
 		c.Fail = round(fail.rate * each)
 		c.BrokeKind, c.Broke = s.whatBroke(at)
 	}
-	for _, st := range s.steps {
+	for _, st := range slices.Concat(s.steps, s.shocks) {
 		row := st.Step
 		row.Rate = round(row.Rate * each)
 		c.Steps = append(c.Steps, row)
@@ -61,7 +62,7 @@ func (s *search) answer(ctx context.Context) *result.Run {
 	s.whole.Capacity = c
 	s.whole.Settings.Thresholds = append(s.relativeGoal(), s.whole.Settings.Thresholds...)
 	answers := append(s.usersCheck(c), s.found(c))
-	s.whole.Own = slices.Concat(answers, checks, []record.Check{s.recovery}, s.endings)
+	s.whole.Own = slices.Concat(answers, checks, []record.Check{s.describeShocks(c), s.recovery}, s.endings)
 	return s.whole
 }
 
@@ -81,13 +82,17 @@ func (s *search) describePass(c *result.Capacity, at *step) {
 	if !in.Empty() && !out.Empty() {
 		c.TokensIn = math.Round(in.Avg() * perHour)
 		c.TokensOut = math.Round(out.Avg() * perHour)
+		c.Calls = math.Ceil(at.run.Metrics[record.ModelCalls].Avg() * c.Pass * time.Minute.Seconds())
 	}
 	if s.answersAreMarked() {
 		c.NotTested = append(c.NotTested, "your real model's speed, quota and length of answers")
 	}
 	c.NotTested = append(c.NotTested, fmt.Sprintf("this load for longer than %v", at.Duration))
 	if !s.Plan.Poisson {
-		c.NotTested = append(c.NotTested, "users who arrive in bursts (--arrivals poisson)")
+		c.NotTested = append(c.NotTested, "users who come at random, as people do (leave out --arrivals even)")
+	}
+	if s.Health != nil && !s.healthAnswered {
+		c.NotTested = append(c.NotTested, "/health under load, since it never answered")
 	}
 	if s.Plan.Threads != nil && s.Plan.Prompts == nil {
 		c.NotTested = append(c.NotTested, "your users' own prompts (--prompts)")
@@ -116,9 +121,11 @@ func (s *search) checksAt(at *step) []record.Check {
 				check.Status = record.Fail
 			}
 			check.Warning = check.Status == record.Pass
-			check.Detail = fmt.Sprintf("%s of %d turns up to this rate were not good (%s); "+
-				"that did not grow with load, so more servers would not help",
+			check.Detail = fmt.Sprintf("%s of %d turns up to this rate were not good (%s)",
 				share(bad, len(turns)), len(turns), commonestFailure(turns, s.whole))
+			if bad > at.judged.Count((*record.Turn).Bad) {
+				check.Detail += "; that did not grow with load, so more servers would not help"
+			}
 		case check.Status == record.Fail: // a short step passes a goal that it misses by no more than chance
 			check.Status = record.Unknown
 		}

@@ -15,7 +15,9 @@ const (
 	aimedResolution = 1.35
 	// An overloaded agent works at about its limit. So the next steps are overAim and underAim times its throughput.
 	overAim  = 1.18
-	underAim = 0.95
+	underAim = 0.93
+	// stepDown is the share of a failed hold that is tried next, if nothing says more.
+	stepDown = 0.92
 	// A pass this many times the throughput shows that the throughput was measured too low.
 	disprovesAim = 1.1 * overAim
 	// apart is how much two rates must differ for the second to tell something new.
@@ -142,7 +144,7 @@ func (b *bracket) between(pass, fail trial) trial {
 	case over > apart*pass.rate && apart*over < fail.rate:
 		return trial{rate: over}
 	case fail.long && !pass.long:
-		return trial{rate: max(roundingMargin*fail.rate/resolution, pass.rate)}
+		return trial{rate: max(stepDown*fail.rate, pass.rate)}
 	case pass.rate == 0:
 		return trial{rate: fail.rate / 2}
 	case fail.rate <= resolution*pass.rate:

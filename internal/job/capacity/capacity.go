@@ -3,6 +3,7 @@
 //
 // A search measures the unloaded agent (unloaded.go), raises the rate until it first
 // struggles (ramp.go), and then tries the rates that bracket.go picks (step.go).
+// Last, it plays a bad minute at the rate that it found (shock.go).
 package capacity
 
 import (
@@ -11,6 +12,7 @@ import (
 	"fmt"
 	"time"
 
+	"fptload/chaos/dependency"
 	"fptload/internal/record"
 	"fptload/internal/run/result"
 	"fptload/internal/target"
@@ -40,6 +42,11 @@ type Config struct {
 	RelativeGoal bool
 	// Process, if set, is the agent's, for its CPU and memory.
 	Process *target.Process
+	// Dependencies are the proxies before its services, and Health, if set, asks for its /health.
+	Dependencies []*dependency.Proxy
+	Health       func(context.Context) contract.Health
+	// NoShock leaves out the bad minute.
+	NoShock bool
 
 	// StartRate, Step and Hold default to what suits the agent.
 	StartRate, MaxRate float64
@@ -67,6 +74,12 @@ type search struct {
 	bound    string
 	arrivals int64
 
+	healthAnswered bool
+	// shocks are the bad minutes, and noShock is why no more were played. No load goes on past deadline, if it is set.
+	shocks   []*step
+	noShock  string
+	deadline time.Time
+
 	recovery        record.Check
 	slowestRecovery time.Duration
 	// endings are the checks that end a search early, and keep it from passing.
@@ -76,11 +89,14 @@ type search struct {
 // Search runs the steps, and gives all their turns as one run with the answer in its Capacity.
 func Search(ctx context.Context, config Config) *result.Run {
 	s := &search{Config: config, whole: result.New(command, config.Engine.Client.Target())}
+	s.Plan.ExactCount = true
+	s.NoShock = s.NoShock || s.Step > 0
 	s.bound = "it reached --max-rate"
 	s.recovery = record.Check{ID: "recovery", Status: record.Skipped, Detail: "no step overloaded the agent"}
 	if s.outsideSteps(ctx, func(ctx context.Context, e *engine.Engine) { s.Load.Setup(ctx, e) }) {
 		if s.measureUnloaded(ctx) && s.fitToAgent() && s.ramp(ctx) {
 			s.narrow(ctx)
+			s.badMinutes(ctx)
 		}
 		s.outsideSteps(ctx, s.Load.Teardown)
 	}
@@ -138,17 +154,24 @@ func (s *search) fitToAgent() bool {
 		}
 	}
 	s.Tell("goal", s.goalInWords())
-	loadTime := s.Hold + 3*stepUnits*s.meanTurnTime()
+	loadTime := s.Hold + 3*stepUnits*s.meanTurnTime() + s.timeForShocks()*3/4
 	s.Tell("expect", fmt.Sprintf(
 		"about %v more, and %.0f turns for each turn a second that the agent takes; at most %d",
 		s.timeLeft(), loadTime.Seconds(), s.Engine.Budget.Left()))
 	return true
 }
 
-// timeLeft is a rough guess: the rest of the search's usual time, and a hold.
+// timeLeft is a rough guess: the rest of the search's usual time, a hold, and the bad minutes.
 func (s *search) timeLeft() time.Duration {
 	searching := max(searchUnits*s.meanTurnTime()-time.Since(s.whole.Started), 0)
-	return (searching + s.Hold).Round(time.Second)
+	return (searching + s.Hold + s.timeForShocks()).Round(time.Second)
+}
+
+func (c *Config) timeForShocks() time.Duration {
+	if c.NoShock || c.Step > 0 {
+		return 0
+	}
+	return ShockBudget
 }
 
 // beginStage tells the user of a load that starts.

@@ -35,6 +35,8 @@ type setup struct {
 	// refuse, if set, answers 503 in place of the agent. It gets each turn's number, and how many are open.
 	refuse func(turn, open int64) bool
 	status int // in place of 503
+	// healthSilent, if set, says at how many open turns /health gives no answer.
+	healthSilent func(open int64) bool
 }
 
 func (s setup) search(t *testing.T) (run *result.Run, sent int64) {
@@ -61,6 +63,15 @@ func (s setup) search(t *testing.T) (run *result.Run, sent int64) {
 			t.Fatal(err)
 		}
 		defer s.Engine.Client.Close()
+		if s.healthSilent != nil {
+			s.Health = func(ctx context.Context) contract.Health {
+				if s.healthSilent(open.Load()) {
+					<-ctx.Done()
+					return contract.Health{}
+				}
+				return contract.Health{HTTPStatus: http.StatusOK}
+			}
+		}
 		s.complete(t)
 		run = decidedSearch(t.Context(), s.Config)
 		sent = turns.Load()
@@ -75,6 +86,7 @@ func (s *setup) complete(t *testing.T) {
 	if s.MaxRate == 0 {
 		s.MaxRate = 100
 	}
+	s.NoShock = true
 	s.Tell = func(label, text string) { t.Log(label, text) }
 	s.Plan.Threads = new(engine.Threads)
 	s.RelativeGoal = s.goal == ""
@@ -267,6 +279,37 @@ func TestCredentialsThatExpireAreNoLimit(t *testing.T) {
 		run, _ := setup{refuse: expired, status: http.StatusUnauthorized}.search(t)
 		if run.Result != record.Unknown || run.Capacity.Fail != 0 || status(run, verdict.CheckCredentials) == "absent" {
 			t.Errorf("after %d turns: fails at %g: %+v", after, run.Capacity.Fail, run.Checks)
+		}
+	}
+}
+
+func TestALoadThatSilencesHealthIsNotTaken(t *testing.T) {
+	t.Parallel()
+	run, _ := setup{Config: Config{MaxRate: 40}, healthSilent: func(open int64) bool { return open > 16 }}.search(t)
+	if c := run.Capacity; !within(c.Pass, 19, 0.15) || c.BrokeKind != health {
+		t.Errorf("%g, and %q broke: %+v", c.Pass, c.BrokeKind, run.Checks)
+	}
+	run, _ = setup{Config: Config{MaxRate: 5}, healthSilent: func(int64) bool { return true }}.search(t)
+	if c := run.Capacity; c.Pass != 5 || !strings.Contains(fmt.Sprint(c.NotTested), "/health") {
+		t.Errorf("with no /health at all: %g, and not tested: %v", c.Pass, c.NotTested)
+	}
+}
+
+func TestOneAnswerToEveryPromptProvesNothing(t *testing.T) {
+	t.Parallel()
+	run, sent := setup{agent: agent.Config{Behaviors: []string{"off-topic"}}}.search(t)
+	if run.Result != record.Unknown || !strings.Contains(status(run, "answers"), "same answer") || sent > 70 {
+		t.Errorf("after %d turns: %+v", sent, run.Checks)
+	}
+}
+
+func TestRandomArrivalsFindNoFallbackInAnEchoingAgent(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(3) {
+		config := Config{MaxRate: 25, Plan: engine.Plan{Poisson: true}, Engine: engine.Config{Seed: seed}}
+		run, _ := setup{Config: config}.search(t)
+		if c := run.Capacity; c.Pass != 25 || !within(c.StepAt(25).Sent, 25, 0.01) {
+			t.Errorf("seed %d: %+v", seed, c.Steps)
 		}
 	}
 }

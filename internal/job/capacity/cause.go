@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"fptload/internal/base/stats"
 	"fptload/internal/record"
 	"fptload/internal/wire/contract"
 )
@@ -17,6 +18,7 @@ const (
 	agentCPU    = "agent-cpu"
 	agentQueue  = "agent-queue"
 	rateLimited = "rate-limited"
+	slowService = "dependency"
 )
 
 // busyCore is the share of one core from which a process counts as out of CPU.
@@ -43,7 +45,10 @@ func (s *search) whatBroke(st *step) (kind, sentence string) {
 func (s *search) cause(st *step) (kind, words string) {
 	model := st.model
 	refused := st.judged.Count(func(t *record.Turn) bool { return t.Status == http.StatusTooManyRequests })
-	before, now := waitParts(s.unloaded.turns), waitParts(st.judged)
+	unloaded := s.steps[0]
+	before, now := unloaded.Wait, st.Wait
+	service, inService := grewMost(unloaded.timeInServices(), st.timeInServices())
+	inTurn := stats.Mean(st.turns.Times((*record.Turn).Took)) - s.unloaded.meanTurn
 	inAgent, inModel := now.Agent-before.Agent, now.Model-before.Model
 	noticeable := max(contract.Span(leastSlowdown), (before.Agent+before.Model)/10)
 	switch {
@@ -55,12 +60,26 @@ func (s *search) cause(st *step) (kind, words string) {
 	case refused > len(st.judged)/100:
 		return rateLimited, fmt.Sprintf("a rate limit of the agent or its gateway: 429 on %s of turns",
 			share(refused, len(st.judged)))
+	// A service that slows a little can fill the agent's workers, so most of the wait may be for those.
+	case inService > max(noticeable.Duration(), min(inTurn/2, s.unloaded.meanTurn/2)):
+		return slowService, fmt.Sprintf("%s slowed down: each use took %v, against %v with no load", service,
+			contract.Span(st.services.Steps[service].Each()), contract.Span(unloaded.services.Steps[service].Each()))
 	case model != nil && inAgent > max(noticeable, inModel) && int64(model.PeakOpen) < st.run.Generator.PeakOpen:
+		if pool, connections := st.services.Pool(st.turns.ServedAtOnce()); pool != "" {
+			return agentQueue, fmt.Sprintf(
+				"turns queue inside the agent, and at most %d connections to %s were ever open, "+
+					"with %d turns open",
+				connections,
+				pool,
+				st.run.Generator.PeakOpen,
+			)
+		}
 		return agentQueue, fmt.Sprintf("turns queue inside the agent: at most %d model calls were ever open, "+
 			"with %d turns open", model.PeakOpen, st.run.Generator.PeakOpen)
 	case model != nil && inModel > max(2*noticeable, inAgent):
-		return modelSlow, fmt.Sprintf("the model slowed down: its part of the wait rose from %v to %v",
-			before.Model, now.Model)
+		name, _ := grewMost(before.Steps, now.Steps)
+		return modelSlow, fmt.Sprintf("the model slowed down, most at %q: its part of the wait rose from %v to %v",
+			name, before.Model, now.Model)
 	}
 	return "", ""
 }

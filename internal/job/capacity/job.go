@@ -52,6 +52,8 @@ func Prepare(ctx context.Context, spec target.Spec, w workload.Workload, config 
 		return nil, err
 	}
 	j.Process = t.Process
+	j.Dependencies = t.Dependencies
+	j.Health = t.Client.Health
 	j.session, err = w.Start(t, &j.Engine)
 	if err != nil {
 		t.Close()
@@ -89,7 +91,7 @@ type stage struct {
 func (j *searchJob) Progress() (text string, left time.Duration) {
 	now := j.stage.Load()
 	if now == nil {
-		return "measuring the unloaded agent", 0
+		return "measuring the unloaded agent", j.Describe().Cost.Duration
 	}
 	return now.text, max(time.Until(now.end), 0)
 }
@@ -122,12 +124,15 @@ func (j *searchJob) Describe() job.Description {
 	hold := cmp.Or(j.Hold, 2*j.Step, DefaultHold)
 	plan := fmt.Sprintf("%s: %d turns with no load, about %d turns' time of search, and a hold of %v",
 		j.plan, tailTurns, searchUnits, hold)
+	if j.timeForShocks() > 0 {
+		plan += fmt.Sprint("; then bad minutes for up to ", ShockBudget)
+	}
 	return job.Description{
 		Target: j.session.Target(),
 		Plan:   j.Engine.Describe(plan, j.Engine.Client),
 		Cost: job.Cost{
 			Turns: j.Engine.Budget.Limit(), AtMost: true,
-			Duration: searchUnits*job.AssumedTurn + hold, DurationGuessed: true,
+			Duration: searchUnits*job.AssumedTurn + hold + j.timeForShocks(), DurationGuessed: true,
 		},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"fptload/chaos/dependency"
 	"fptload/internal/base/clock"
 	"fptload/internal/base/stats"
 	"fptload/internal/record"
@@ -26,14 +27,33 @@ type played struct {
 	// collapsed says that we hung up on the last turns, since the agent did far less than it had done before.
 	collapsed bool
 	// model is what the fake model saw, if there is one.
-	model *link.Totals
+	model    *link.Totals
+	services dependency.Period
+	// healthSilent says that /health gave no answer for too long.
+	healthSilent bool
 	// cores is how busy the agent's busiest process was during the arrivals, and memory is that of all, in bytes.
 	cores  float64
 	memory uint64
 }
 
-// A watcher sees a load as it goes on, and reports whether it has shown enough.
-type watcher func(soFar record.Turns, began time.Time) (enough bool)
+// A watcher sees a load as it goes on, and says what to do.
+type watcher func(soFar record.Turns, began time.Time) action
+
+type action int
+
+const (
+	goOn action = iota
+	// stop ends the arrivals, and hangUp the open turns too.
+	stop
+	hangUp
+)
+
+func stopIf(enough bool) action {
+	if enough {
+		return stop
+	}
+	return goOn
+}
 
 // turnLog is the engine.Observer that collects the samples of a load.
 type turnLog struct {
@@ -74,36 +94,47 @@ func (s *search) play(
 	period := s.startPeriod(ctx)
 	endUsage := s.startUsage(p)
 	p.began = time.Now()
-	loading, hangUp := context.WithCancel(ctx)
-	defer hangUp()
+	endServices := dependency.Measure(s.Dependencies)
+	loading, closeTurns := context.WithCancel(ctx)
+	defer closeTurns()
+	if !s.deadline.IsZero() {
+		defer time.AfterFunc(time.Until(s.deadline), closeTurns).Stop()
+	}
 	done := make(chan struct{})
 	var watching sync.WaitGroup
+	var silent atomic.Bool
+	if s.deadline.IsZero() { // a bad minute has its own two rules
+		watching.Go(func() { s.watchHealth(ctx, done, &silent) })
+	}
 	watching.Go(func() {
 		length := warmup + plan.Duration
 		every := max(min(s.meanTurnTime()/2, length/8), length/mostLooks, shortestUnit/4)
-		stoppedEarly := false
-		for clock.Sleep(done, every) && (plan.Duration == 0 || time.Since(p.began) < length) {
-			if watch != nil && watch(log.Turns(), p.began) {
-				e.Stop()
-				stoppedEarly = true
-				break
+		next := goOn
+		for next == goOn && clock.Sleep(done, every) && (plan.Duration == 0 || time.Since(p.began) < length) {
+			if next = stopIf(silent.Load()); next == goOn && watch != nil {
+				next = watch(log.Turns(), p.began)
 			}
+		}
+		if next != goOn {
+			e.Stop()
 		}
 		p.stopped = time.Now()
 		if plan.Duration > 0 && p.stopped.Sub(p.began) > length {
 			p.stopped = p.began.Add(length)
 		}
 		endUsage()
-		for stoppedEarly && !p.collapsed && clock.Sleep(done, every) {
+		for next == stop && s.deadline.IsZero() && !p.collapsed && clock.Sleep(done, every) {
 			p.collapsed = s.hasCollapsed(log.Turns(), log.open.Load())
 		}
-		if p.collapsed {
-			hangUp()
+		if p.collapsed || next == hangUp {
+			closeTurns()
 		}
 	})
 	s.Load.PlayPlan(loading, e, plan)
 	close(done)
 	watching.Wait()
+	p.services = endServices()
+	p.healthSilent = silent.Load()
 
 	p.run = result.Of(command, s.whole.Target, e.Finish(ctx))
 	s.account(p.run)
@@ -166,7 +197,9 @@ func (s *search) startUsage(into *played) (end func()) {
 }
 
 // describe is the row of some turns in the table of steps.
-func describe(kind result.StepKind, rate float64, from, to time.Time, turns record.Turns) result.Step {
+func (s *search) describe(
+	kind result.StepKind, rate float64, p *played, from, to time.Time, turns record.Turns,
+) result.Step {
 	waits := turns.Times((*record.Turn).Wait)
 	return result.Step{
 		Kind: kind, Rate: rate, Started: from.UTC(), Duration: contract.Took(to.Sub(from)),
@@ -174,6 +207,8 @@ func describe(kind result.StepKind, rate float64, from, to time.Time, turns reco
 		Good:    int64(len(turns) - turns.Count((*record.Turn).Bad)),
 		WaitP50: contract.Span(stats.Percentile(waits, 50)).Millis(),
 		WaitP95: contract.Span(stats.Percentile(waits, 95)).Millis(),
-		Wait:    waitParts(turns),
+		Wait:    s.waitParts(turns, p.services),
+		Failed:  int64(turns.Count(func(t *record.Turn) bool { return t.Outcome == contract.Failed })),
+		Sent:    round(float64(len(turns)) / max(to.Sub(from), time.Millisecond).Seconds()),
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"fptload/internal/base/stats"
 	"fptload/internal/record"
 	"fptload/internal/run/result"
 	"fptload/internal/traffic/executor"
@@ -30,6 +29,7 @@ func (s *search) ramp(ctx context.Context) bool {
 	s.beginStage("ramp", fmt.Sprintf("from %g arrivals a second, doubling every %v until the agent slows or fails",
 		rates.Start, contract.Span(rates.Stages[0].Duration)), s.timeLeft())
 	plan := s.Plan
+	plan.Poisson = false // a burst would end the ramp before the agent had shown how much it can do
 	plan.Rates = &rates
 	plan.Rate = rates.Peak()
 	plan.Duration = rates.Duration()
@@ -38,14 +38,14 @@ func (s *search) ramp(ctx context.Context) bool {
 	reserve := s.Engine.Budget.Left() * 2 / 3
 	var failing symptom
 	struggled := false
-	p := s.play(ctx, plan, 0, func(turns record.Turns, began time.Time) bool {
+	p := s.play(ctx, plan, 0, func(turns record.Turns, began time.Time) action {
 		rate := rateAt(rates, time.Since(began))
 		recent := turns.Where(func(t *record.Turn) bool { return time.Since(t.End()) < doublingUnits*s.meanTurnTime() })
 		window := min(doublingUnits*s.meanTurnTime(), time.Since(began))
 		planned := int(meanOfDoubling * rate * s.unloaded.turnsEach * window.Seconds())
 		failing = s.wrongAnswers(recent, planned, rate, nil)
 		struggled = failing.kind != "" || s.slowed(turns, rate) || s.backlogged(turns, rates, began)
-		return struggled || s.Engine.Budget.Left() < reserve
+		return stopIf(struggled || s.Engine.Budget.Left() < reserve)
 	})
 	top := round(rateAt(rates, p.stopped.Sub(p.began)))
 	last := s.addRampSteps(p, rates)
@@ -57,6 +57,9 @@ func (s *search) ramp(ctx context.Context) bool {
 		failing = trippedBreaker(p)
 	}
 
+	if p.healthSilent && failing.kind == "" {
+		failing = silentHealth()
+	}
 	switch {
 	case failing.kind != "" && p.run.Generator.CPU <= saturated:
 		last.fail(failing)
@@ -126,14 +129,14 @@ func (s *search) addRampSteps(p *played, rates executor.Curve) (last *step) {
 		to := from.Add(min(length, p.stopped.Sub(from)))
 		rate := round(rateAt(rates, from.Sub(p.began)+to.Sub(from)/2))
 		turns := p.turns.StartedIn(from, to)
-		last = &step{played: *p, Step: describe(result.Ramp, rate, from, to, turns)}
+		last = &step{played: *p, Step: s.describe(result.Ramp, rate, p, from, to, turns)}
 		last.judged = turns
 		s.steps = append(s.steps, last)
 	}
 	// The first doublings had far less load than the agent felt, so they tell more of its unloaded tail.
 	if light := p.stopped.Add(-5 * length / 2); light.After(p.began) {
 		turns := p.turns.StartedIn(p.began, light)
-		if stats.Percentile(turns.Times((*record.Turn).Took), 50) < s.unloaded.medianTurn*5/4 {
+		if !feltLoad(s.unloaded.turns, turns) {
 			s.unloaded.add(turns[:min(len(turns), 4*tailTurns)])
 		}
 	}

@@ -29,6 +29,10 @@ func (s *search) recovers(ctx context.Context) bool {
 	for pause := patience / 64; ; pause = min(2*pause, patience/8) {
 		waited := time.Since(began)
 		probe := s.play(ctx, s.closedPlan(1, 1, 0), 0, nil)
+		if !s.deadline.IsZero() && time.Now().After(s.deadline) {
+			s.noShock = fmt.Sprint("it would take over ", ShockBudget)
+			return false
+		}
 		s.endIfRefused(probe, waited >= patience)
 		if s.Engine.Budget.CutShort() {
 			s.bound = s.outOfTurns()

@@ -6,7 +6,6 @@ import (
 
 	"fptload/fakes/model"
 	"fptload/internal/record"
-	"fptload/internal/run/result"
 	"fptload/internal/wire/contract"
 )
 
@@ -43,6 +42,7 @@ func commonest[T string | uint64](all record.Turns, of func(*record.Turn) T) (va
 // An overloaded agent may cut those short, so a success without a whole one is then not good.
 func sampleOf(t *record.Turn, marked bool) *record.Turn {
 	kept := t.Brief()
+	kept.Input = t.Input
 	if t.Model == nil || t.ModelUnused || !marked {
 		return kept
 	}
@@ -73,20 +73,11 @@ func servedCalls(t *record.Turn) (calls []interval) {
 	return calls
 }
 
-// waitParts splits the mean wait of the turns that had text.
-func waitParts(all record.Turns) (sum result.WaitParts) {
-	withText := all.Where(func(t *record.Turn) bool { return t.Wait() > 0 })
-	n := contract.Span(max(len(withText), 1))
-	for _, t := range withText {
-		at := t.Timings
-		sum.Connect += (at.Total - at.Stream) / n
-		sum.FirstFrame += at.TTFB / n
-		sum.AfterFrame += (at.FirstText - at.TTFB) / n
-		if t.Model != nil && !t.ModelUnused {
-			own, _ := t.Model.Overhead(t.Verdict)
-			sum.Agent += contract.Span(own) / n
-			sum.Model += (at.FirstText - contract.Span(own)) / n
-		}
+// prompts counts the different inputs of some turns.
+func prompts(turns record.Turns) int {
+	seen := map[string]bool{}
+	for _, t := range turns {
+		seen[t.Input] = true
 	}
-	return sum
+	return len(seen)
 }

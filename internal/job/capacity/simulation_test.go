@@ -1,15 +1,13 @@
 package capacity
 
 import (
+	"cmp"
 	"context"
-	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -42,6 +40,10 @@ type simulated struct {
 	bucket bool
 	// apologises answers a turn that is over the quota with a short success.
 	apologises bool
+	// silent sends nothing while a turn waits for a slot, so that the Console times it out.
+	silent bool
+	// retries does the work of a turn three times if it waited this long, as one does whose own calls time out.
+	retries time.Duration
 
 	mu       sync.Mutex
 	random   *rand.Rand
@@ -50,13 +52,6 @@ type simulated struct {
 	admitted []time.Time
 	tokens   float64
 	refilled time.Time
-}
-
-func (a *simulated) truth() float64 {
-	if a.quota > 0 {
-		return min(a.quota/60, float64(a.slots)/a.mean)
-	}
-	return float64(a.slots) / a.mean
 }
 
 func (a *simulated) withinQuota() bool {
@@ -121,7 +116,14 @@ func (a *simulated) serve(ctx context.Context, v *contract.Verdict, wait, rest f
 			v.Outcome = contract.Cancelled
 		}
 	}()
+	var timeout <-chan time.Time
+	if a.silent {
+		timeout = time.After(contract.DefaultLimits().TTFB)
+	}
 	select {
+	case <-timeout:
+		v.Outcome, v.Code = contract.Failed, contract.TTFBTimeout
+		return
 	case a.busy <- struct{}{}:
 		defer func() { <-a.busy }()
 	case <-ctx.Done():
@@ -132,6 +134,9 @@ func (a *simulated) serve(ctx context.Context, v *contract.Verdict, wait, rest f
 		wait, rest = 2*wait, 2*rest
 	}
 	a.mu.Unlock()
+	if a.retries > 0 && time.Since(v.Time) > a.retries {
+		wait += 2 * (wait + rest)
+	}
 	clock.Sleep(ctx.Done(), seconds(wait))
 	v.Timings.FirstText = contract.Took(time.Since(v.Time))
 	clock.Sleep(ctx.Done(), seconds(rest))
@@ -171,21 +176,29 @@ func (u simulatedUser) Iterate(ctx context.Context, it executor.Iteration) {
 	}
 }
 
+func (a *simulated) reset(seed uint64) {
+	a.random = rand.New(rand.NewPCG(seed, 7))
+	a.busy = make(chan struct{}, a.slots)
+	a.tokens, a.refilled, a.admitted = a.quota, time.Now(), nil
+}
+
 // search gives the run, how long it took besides the hold that confirmed it, and what it told the user.
 func (a *simulated) search(
 	t *testing.T, seed uint64, config Config,
 ) (run *result.Run, searching time.Duration, log string) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		a.random = rand.New(rand.NewPCG(seed, 7))
-		a.busy = make(chan struct{}, a.slots)
-		a.tokens, a.refilled = a.quota, time.Now()
+		a.reset(seed)
 		unused, err := client.New(client.Config{URL: "http://127.0.0.1"})
 		if err != nil {
 			t.Fatal(err)
 		}
-		config.Engine = engine.Config{Client: unused, Budget: budget.New(FreeTurns)}
-		config.Load, config.RelativeGoal, config.MaxRate = a, true, DefaultMaxRate
+		config.Engine = engine.Config{
+			Client: unused,
+			Budget: cmp.Or(config.Engine.Budget, budget.New(FreeTurns)),
+			Seed:   seed,
+		}
+		config.Load, config.RelativeGoal, config.MaxRate = a, true, cmp.Or(config.MaxRate, DefaultMaxRate)
 		var told strings.Builder
 		began, holding := time.Now(), time.Time{}
 		var lastHold, confirming time.Duration
@@ -221,89 +234,4 @@ func twoSpeeds(r *rand.Rand) (wait, rest float64) {
 		return 6, 4
 	}
 	return 0.5, 2
-}
-
-var searches = flag.Uint64("searches", 20, "how many seeds to search each simulated agent with")
-
-func TestTheSearchLandsWithin15PercentIn19RunsOf20(t *testing.T) {
-	seeds := *searches
-	if testing.Short() {
-		seeds = 2
-	}
-	var slowRuns atomic.Uint64
-	t.Cleanup(func() {
-		const timedKinds = 6
-		if slowRuns.Load() > timedKinds*seeds/20 {
-			t.Errorf("%d searches took over %d turns' time", slowRuns.Load(), searchUnits)
-		}
-	})
-	for name, agent := range map[string]func() *simulated{
-		"steady":     func() *simulated { return &simulated{slots: 20, draw: steady, mean: 4} },
-		"refusing":   func() *simulated { return &simulated{slots: 30, draw: steady, mean: 4, refuses: true} },
-		"noisy":      func() *simulated { return &simulated{slots: 40, draw: likeAModel, mean: 5} },
-		"two-speed":  func() *simulated { return &simulated{slots: 40, draw: twoSpeeds, mean: 4} },
-		"flaky":      func() *simulated { return &simulated{slots: 40, draw: likeAModel, mean: 5, flaky: 0.015} },
-		"collapsing": func() *simulated { return &simulated{slots: 40, draw: likeAModel, mean: 5, collapses: true} },
-		"quota":      func() *simulated { return &simulated{slots: 100, draw: likeAModel, mean: 5, quota: 300} },
-		"bucket": func() *simulated {
-			return &simulated{slots: 100, draw: likeAModel, mean: 5, quota: 300, bucket: true}
-		},
-		"apologising": func() *simulated {
-			return &simulated{slots: 100, draw: likeAModel, mean: 5, quota: 300, apologises: true}
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			var far, slow uint64
-			var shares, times []float64
-			for seed := range seeds {
-				a := agent()
-				run, searching, log := a.search(t, seed, Config{})
-				c, units := run.Capacity, searching.Seconds()/a.mean
-				shares = append(shares, c.Pass/a.truth())
-				times = append(times, units)
-				if !within(c.Pass, a.truth(), 0.15) || !c.Confirmed {
-					far++
-					t.Logf("seed %d: %g for %g\n%s", seed, c.Pass, a.truth(), log)
-				}
-				// A quota shows only in steps of a minute or more, however quick the turns are.
-				if units > searchUnits && a.quota == 0 {
-					slow++
-				}
-			}
-			slices.Sort(times)
-			t.Logf("%.2f to %.2f of the truth, in a median of %.0f turns' time; "+
-				"of %d runs, %d were far off and %d slow",
-				slices.Min(shares), slices.Max(shares), times[len(times)/2], seeds, far, slow)
-			if far > seeds/20 {
-				t.Errorf("%d of %d runs were over 15%% off", far, seeds)
-			}
-			slowRuns.Add(slow)
-		})
-	}
-}
-
-func TestFailuresAtAnyLoadAreNamedAndAreNoLimit(t *testing.T) {
-	t.Parallel()
-	a := &simulated{slots: 20, draw: steady, mean: 4, flaky: 0.03}
-	run, _, log := a.search(t, 1, Config{})
-	good := status(run, record.DefaultThreshold)
-	if !within(run.Capacity.Pass, a.truth(), 0.15) ||
-		!strings.HasPrefix(good, "fail") || !strings.Contains(good, "did not grow") {
-		t.Errorf("%g: %s\n%s", run.Capacity.Pass, good, log)
-	}
-}
-
-func TestUsersGetsAYesOrANo(t *testing.T) {
-	t.Parallel()
-	// 20 slots take 5 turns a second, which 70 users send if they pause for 10 s.
-	for users, want := range map[int]record.Status{
-		20: record.Pass, 60: record.Pass, 68: record.Pass, 76: record.Fail, 300: record.Fail,
-	} {
-		a := &simulated{slots: 20, draw: steady, mean: 4}
-		run, _, log := a.search(t, 1, Config{Users: users, Think: 10 * time.Second})
-		if run.Result != want || want == record.Pass && run.Capacity.Users < float64(users) {
-			t.Errorf("%d users: %+v\n%s", users, run.Checks, log)
-		}
-	}
 }

@@ -77,22 +77,21 @@ func (s *search) try(ctx context.Context, t trial) *step {
 	s.announce(t, warmup+plan.Duration)
 
 	var seen symptom
-	p := s.play(ctx, plan, warmup, func(turns record.Turns, began time.Time) bool {
+	p := s.play(ctx, plan, warmup, func(turns record.Turns, began time.Time) action {
 		from := began.Add(warmup)
 		seen = s.clearSymptom(t, turns.StartedIn(from, time.Now()), from, time.Now().Add(-s.meanTurnTime()))
 		if t.long || s.Step > 0 || seen.kind != "" && seen.kind != queue {
-			return seen.kind != ""
+			return stopIf(seen.kind != "")
 		}
 		// A small queue does no harm, and the step then measures the agent's throughput for longer.
 		// After a backlog the judge sees all the turns, and so the queue.
 		overloaded := time.Since(began) > stepUnits/2*s.meanTurnTime() &&
 			s.backlogged(turns, executor.Flat(t.rate, length), began)
-		return overloaded || s.bracket.limit() == 0 && (seen.kind != "" || s.clearlyFine(turns, t.rate, began))
+		return stopIf(overloaded || s.bracket.limit() == 0 && (seen.kind != "" || s.clearlyFine(turns, t.rate, began)))
 	}, s.relativeGoal()...)
 	from := p.began.Add(warmup)
 	st := &step{trial: t, played: *p, judged: p.turns.StartedIn(from, time.Now())}
-	st.Step = describe("", t.rate, from, p.stopped, st.judged)
-	st.Failed = p.run.Turns.Outcomes[contract.Failed] - p.run.Turns.Codes[contract.GeneratorError]
+	st.Step = s.describe("", t.rate, p, from, p.stopped, st.judged)
 	if t.long {
 		st.Kind = result.Hold
 	}
@@ -120,7 +119,7 @@ func (s *search) announce(t trial, length time.Duration) {
 	}
 	left := s.timeLeft()
 	if t.long {
-		left = length
+		left = length + s.timeForShocks()
 	}
 	s.beginStage(label, text, left)
 }
@@ -131,6 +130,8 @@ func (s *search) judge(st *step, seen symptom, from time.Time) {
 	run := st.run
 	if seen.kind == "" {
 		seen = s.finalSymptom(st, from)
+	} else if seen.kind == breaker {
+		seen = trippedBreaker(&st.played)
 	}
 	if st.collapsed && seen.kind == "" {
 		seen = symptom{kind: queue, detail: "turns piled up, and the agent finished fewer of them than before"}
@@ -146,8 +147,12 @@ func (s *search) judge(st *step, seen symptom, from time.Time) {
 	case seen.kind != "":
 		st.fail(seen)
 		st.throughput = s.throughput(&st.played, st.rate, st.stopped.Add(-st.stopped.Sub(st.began)*3/4))
-		if seen.kind == missedGoal && st.throughput > allServed*st.rate {
+		if (seen.kind == missedGoal || seen.kind == health) && st.throughput > allServed*st.rate {
 			st.throughput = 0 // it kept up, so this says nothing of where its limit is
+		}
+		if st.long && st.throughput > 0 && (st.Duration.Duration() > s.Hold/3 || seen.kind == breaker) {
+			// It was near the limit: it lasted, or a few failures ended it before its throughput could show.
+			st.throughput = max(st.throughput, stepDown*st.rate)
 		}
 	case unproven >= 0:
 		st.explainUnknown(run.Checks[unproven], s.outOfTurns())

@@ -18,7 +18,7 @@ import (
 // A symptom is how a step failed. The zero value is none.
 type symptom struct {
 	kind, detail string
-	// reason is that of most bad turns, for the kind failures.
+	// reason is what most of the wrong turns share.
 	reason string
 }
 
@@ -29,6 +29,7 @@ const (
 	queue      = "queue"
 	missedGoal = "goal"
 	breaker    = "breaker"
+	health     = "health"
 )
 
 // byChance is how rarely chance must give as many bad turns, before they are put down to load.
@@ -52,6 +53,19 @@ func (s *search) clearSymptom(t trial, turns record.Turns, from, to time.Time) s
 	if found := s.wrongAnswers(turns, started, t.rate, nil); found.kind != "" {
 		return found
 	}
+	if tripsBreaker(turns) {
+		return symptom{kind: breaker}
+	}
+	limit := s.unloaded.waitLimit()
+	late := turns.Count(func(t *record.Turn) bool { return t.Wait() > limit })
+	tooLate := symptom{
+		kind:   missedGoal,
+		detail: fmt.Sprintf("%s of turns waited over %v", share(late, len(turns)), limit),
+	}
+	if length, _ := s.length(t); t.long && s.relativeGoal() != nil &&
+		float64(late) > 1+t.rate*s.unloaded.turnsEach*length.Seconds()/20 {
+		return tooLate // over one in twenty of all the turns that the hold would have
+	}
 	if !s.slowed(turns, t.rate) {
 		return symptom{}
 	}
@@ -63,11 +77,8 @@ func (s *search) clearSymptom(t trial, turns record.Turns, from, to time.Time) s
 	if found := s.growingQueue(turns, from, to, least); found.kind != "" {
 		return found
 	}
-	limit := s.unloaded.waitLimit()
-	late := turns.Count(func(t *record.Turn) bool { return t.Wait() > limit })
 	if s.relativeGoal() != nil && late >= clearlyLate && late > len(turns)/4 {
-		detail := fmt.Sprintf("%s of turns waited over %v", share(late, len(turns)), limit)
-		return symptom{kind: missedGoal, detail: detail}
+		return tooLate
 	}
 	return symptom{}
 }
@@ -79,6 +90,9 @@ func (s *search) finalSymptom(st *step, from time.Time) symptom {
 	}
 	if st.run.Breaker.Tripped && !st.run.Breaker.Warmup {
 		return trippedBreaker(&st.played)
+	}
+	if st.healthSilent {
+		return silentHealth()
 	}
 	if outage := st.run.Named(verdict.CheckOutage); outage.Status == record.Fail {
 		return symptom{kind: failures, detail: outage.Detail}
@@ -95,6 +109,15 @@ func (s *search) finalSymptom(st *step, from time.Time) symptom {
 		return symptom{}
 	}
 	return symptom{kind: missedGoal, detail: fmt.Sprintf("%s (%s)", missed.ID, missed.Detail)}
+}
+
+// tripsBreaker takes turns in the order of their end.
+func tripsBreaker(turns record.Turns) bool {
+	var inConsole contract.Breaker
+	for _, t := range turns {
+		inConsole.Turn(t.Verdict)
+	}
+	return inConsole.Tripped
 }
 
 func trippedBreaker(p *played) symptom {
@@ -167,16 +190,16 @@ func (s *search) wrongAnswers(turns record.Turns, started int, rate float64, end
 		return n, !s.toleratesBad(n, started) &&
 			stats.FisherPValue(stats.ShareOf(before.Count(is), len(before)), stats.ShareOf(n, started)) < byChance
 	}
-	reason, _ := commonest(turns, reasonOf)
-	bad, more := grew((*record.Turn).Bad)
-	if !more && ended != nil && (ended.long || bad >= severalBad) && !s.toleratesBad(bad, len(turns)) {
-		// So near the limit, failures are too few to stand out. They still count if they came only with load.
-		sameReason := func(t *record.Turn) bool { return reasonOf(t) == reason }
-		more = before.Count(sameReason) == 0 && slices.ContainsFunc(s.steps, func(other *step) bool {
-			return other.symptom.reason == reason
-		})
+	// Near the limit, n wrong turns may be too few to stand out. They still count if their sign came only with load.
+	onlyWithLoad := func(n int, has func(*record.Turn) bool, reason string) bool {
+		return ended != nil && (ended.long || n >= severalBad) && !s.toleratesBad(n, len(turns)) &&
+			before.Count(has) == 0 &&
+			slices.ContainsFunc(s.steps, func(other *step) bool { return other.symptom.reason == reason })
 	}
-	if more {
+
+	reason, _ := commonest(turns, reasonOf)
+	sameReason := func(t *record.Turn) bool { return reasonOf(t) == reason }
+	if bad, more := grew((*record.Turn).Bad); more || onlyWithLoad(bad, sameReason, reason) {
 		detail := fmt.Sprintf("%s of turns were not good, most with %s", share(bad, started), reason)
 		return symptom{kind: failures, detail: detail, reason: reason}
 	}
@@ -185,15 +208,18 @@ func (s *search) wrongAnswers(turns record.Turns, started int, rate float64, end
 	}
 
 	shrunk := func(t *record.Turn) bool { return !t.Bad() && t.AnswerChars < s.unloaded.shortChars }
-	if n, more := grew(shrunk); more {
+	if n, more := grew(shrunk); more || onlyWithLoad(n, shrunk, badAnswers) {
 		detail := fmt.Sprintf("answers shrank: %s had under %d characters, far less than with no load",
 			share(n, started), s.unloaded.shortChars)
-		return symptom{kind: badAnswers, detail: detail}
+		return symptom{kind: badAnswers, detail: detail, reason: badAnswers}
 	}
 	// The commonest of many answers is common by chance too, so it must also be new.
+	// And if prompts differ, one that is asked often may well get the same answer each time.
 	key, _ := commonest(turns, keyOf)
 	same := func(t *record.Turn) bool { return key != 0 && keyOf(t) == key }
-	if n, more := grew(same); more && n >= manyCopies && n*len(before) > copiesGrew*before.Count(same)*started {
+	toManyPrompts := prompts(turns.Where(same)) >= min(manyCopies, prompts(turns)/2)
+	n, more := grew(same)
+	if more && toManyPrompts && n >= manyCopies && n*len(before) > copiesGrew*before.Count(same)*started {
 		return symptom{kind: badAnswers, detail: share(n, started) + " of answers were one and the same text, " +
 			"which was rare with no load"}
 	}

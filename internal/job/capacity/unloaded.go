@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"fptload/chaos/dependency"
 	"fptload/internal/base/stats"
 	"fptload/internal/record"
 	"fptload/internal/run/result"
@@ -22,10 +23,12 @@ const (
 	soloArrivals = 3
 	// tailTurns give a 95% chance of seeing at least one of the slowest 5%.
 	tailTurns = 60
-	// lightUsers send those side by side, since one user alone would take longer than the whole search.
-	lightUsers = 8
-	// fewArrivals are all that an agent gets which cannot take lightUsers.
-	fewArrivals = 10
+	// First fewUsers and then lightUsers send those side by side, since one user alone would take longer
+	// than the whole search. No user sends more than mostEach.
+	fewUsers, lightUsers = 3, 8
+	mostEach             = 10
+	// samePrompts is how many different prompts must get one answer, to show that the agent does no work.
+	samePrompts = 10
 
 	// The goal for the wait is goalFactor times the unloaded wait, and at least goalSlack more.
 	goalFactor = 1.5
@@ -47,6 +50,8 @@ type reference struct {
 	shortChars int
 	// servedEach is the mean number of model calls in a good turn.
 	servedEach float64
+	// usesInWait is how often a turn uses each step of a dependency before its text.
+	usesInWait map[string]float64
 }
 
 func (r *reference) add(turns record.Turns) {
@@ -123,18 +128,18 @@ func (s *search) measureUnloaded(ctx context.Context) bool {
 	}
 	u := &s.unloaded
 	u.add(solo.turns)
+	u.learnUses(solo.turns, dependency.Uses(s.Dependencies, solo.began))
 	u.turnsEach = float64(solo.run.Turns.Started) / soloArrivals
 	betweenTurns := max(solo.run.Duration.Duration()/soloArrivals-u.perArrival(), 0) // a script's own time
 	u.arrival = u.perArrival() + betweenTurns
 
 	light := s.playLight(ctx, solo)
-	if !s.usable(light) {
+	if light == nil {
 		return false
 	}
-	u.add(light.turns)
 	u.arrival = u.perArrival() + betweenTurns
 	u.rate = round(float64(light.run.Iterations.Started) / light.run.Duration.Duration().Seconds())
-	row := describe(result.Unloaded, u.rate, solo.began, light.stopped, u.turns)
+	row := s.describe(result.Unloaded, u.rate, light, solo.began, light.stopped, u.turns)
 	s.steps = append(s.steps, &step{played: *light, Step: row})
 
 	if s.endIfMissed(s.missedGoal(light.run, false)) {
@@ -146,10 +151,22 @@ func (s *search) measureUnloaded(ctx context.Context) bool {
 			return false
 		}
 	}
-	if _, n := commonest(u.turns, keyOf); n == len(u.turns) && n > soloArrivals && s.Plan.Threads != nil {
-		s.whole.Warn("every answer with no load was the same text; if that is a fallback, name it with --bad-answer")
+	return !s.endIfOneAnswer(u.turns)
+}
+
+// endIfOneAnswer ends a search whose turns were all refused with the same words, or all served from a cache.
+func (s *search) endIfOneAnswer(turns record.Turns) bool {
+	answered := turns.Where(func(t *record.Turn) bool { return keyOf(t) != 0 })
+	_, copies := commonest(answered, keyOf)
+	same := copies == len(answered) && prompts(answered) >= samePrompts
+	if same {
+		s.end(record.Check{
+			ID: "answers", Fix: "see what it says with `fptload send`, and give prompts that it answers with --prompts",
+			Detail: fmt.Sprintf("%d different prompts all got the same answer, so the agent is not doing its work",
+				prompts(answered)),
+		})
 	}
-	return true
+	return same
 }
 
 // missedByEveryTurn is a goal for a time that not even the quickest turn met, or nil.
@@ -177,29 +194,59 @@ func (r *reference) perArrival() time.Duration {
 	return time.Duration(r.turnsEach * float64(r.meanTurn))
 }
 
-// playLight sends enough turns to know the tail, at a load that the agent does not feel.
+// playLight adds enough turns to know the tail, at loads that the agent does not feel.
+// It gives the last such load, or nil if the search ends.
 func (s *search) playLight(ctx context.Context, solo *played) *played {
 	u := &s.unloaded
 	rate := min(lightUsers/s.meanTurnTime().Seconds(), cmp.Or(s.StartRate, s.MaxRate))
-	users := min(math.Ceil(rate*u.arrival.Seconds()), lightUsers)
-	pause := max(time.Duration(users/rate*float64(time.Second))-u.arrival, 0)
-	turns := min(tailTurns, s.Engine.Budget.Left()/5)
-	arrivals := max(int64(math.Ceil(float64(turns)/u.turnsEach)), 1)
-	plan := s.closedPlan(int(users), arrivals, pause)
-	plan.RampUp = u.arrival // or the users would move in step
+	most := int(min(math.Ceil(rate*u.arrival.Seconds()), lightUsers))
+	wanted := min(tailTurns, int(s.Engine.Budget.Left()/5))
+	play := func(users, turns int, watch watcher) *played {
+		pause := max(time.Duration(float64(most)/rate*float64(time.Second))-u.arrival, 0)
+		plan := s.closedPlan(users, max(int64(math.Ceil(float64(turns)/u.turnsEach)), 1), pause)
+		plan.RampUp = u.arrival // or the users would move in step
+		return s.play(ctx, plan, 0, watch)
+	}
+	stopIfFelt := func(turns record.Turns, _ time.Time) action { return stopIf(feltLoad(u.turns, turns)) }
 
-	agentSlowedDown := func(turns record.Turns, _ time.Time) bool {
-		if users == 1 || len(turns) < lightUsers*3/2 {
-			return false
+	light, unfelt := solo, 1
+	for _, users := range slices.Compact([]int{min(fewUsers, most), most}) {
+		turns := wanted
+		if users < most {
+			turns = wanted / 5
 		}
-		slower := stats.Percentile(turns.Times((*record.Turn).Took), 25) > u.slowestTurn*13/10+leastSlowdown
-		return slower || turns.Count((*record.Turn).Bad) > max(len(turns)/10, 3)
+		more := play(users, turns, stopIfFelt)
+		if users > 1 && feltLoad(u.turns, more.turns) && len(s.endings) == 0 && s.recovers(ctx) {
+			light = play(unfelt, min(wanted, unfelt*mostEach), nil)
+		} else {
+			light, unfelt = more, users
+		}
+		if !s.usable(light) {
+			return nil
+		}
+		u.add(light.turns)
+		wanted -= len(light.turns)
+		if light != more {
+			break
+		}
 	}
-	light := s.play(ctx, plan, 0, agentSlowedDown)
-	if !agentSlowedDown(light.turns, solo.began) || len(s.endings) > 0 || !s.recovers(ctx) {
-		return light
+	return light
+}
+
+// feltLoad reports whether turns were slower, or failed more, than those of a lighter load.
+// A wrong yes only costs time, while a wrong no loosens the goal. So it asks for little evidence.
+func feltLoad(lighter, turns record.Turns) bool {
+	const fewest, score = 10, 2
+	slower := func(of func(*record.Turn) time.Duration) bool {
+		before, now := lighter.Times(of), turns.Times(of)
+		usual := stats.Mean(before)
+		least, spread := max(usual/20, leastSlowdown), stats.Percentile(before, 100)-stats.Percentile(before, 0)
+		// A few turns are too few for the rank test, but show enough if they are alike.
+		return stats.Mean(now) > usual+least && stats.RankScore(before, now) > score ||
+			stats.Percentile(now, 50) > usual+max(least, 4*spread)
 	}
-	return s.play(ctx, s.closedPlan(1, min(fewArrivals, arrivals), 0), 0, nil)
+	failed := turns.Count((*record.Turn).Bad) > max(len(turns)/10, 3)
+	return len(turns) >= fewest && (failed || slower((*record.Turn).Wait) || slower((*record.Turn).Took))
 }
 
 // usable reports whether turns without load can be measured. If not, it ends the search.
@@ -214,6 +261,11 @@ func (s *search) usable(p *played) bool {
 		s.bound = s.outOfTurns()
 	case run.Stop != nil && run.Stop.Status != record.Fail:
 		s.end(*run.Stop)
+	case p.healthSilent:
+		s.end(record.Check{
+			ID: "unloaded", Status: record.Fail, Detail: "with no load, " + silentHealth().detail,
+			Fix: "look for work that blocks the whole process; `fptload diagnose` can name it",
+		})
 	case bad > 0 && bad == len(p.turns) && s.answersAreMarked() && p.model != nil && p.model.Calls == 0:
 		s.end(record.Check{
 			ID: "one-user", Detail: "the agent never called the fake model",

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"fptload/chaos/dependency"
 	"fptload/internal/traffic/attachment"
 	"fptload/internal/traffic/budget"
 	"fptload/internal/traffic/engine"
@@ -42,7 +43,8 @@ type Options struct {
 	// OnProbe hears of each stage as it begins.
 	OnProbe func(name string)
 
-	onTurn func(late bool)
+	onTurn       func(late bool)
+	dependencies []*dependency.Proxy
 }
 
 // fewestTurns are those of the quick probes.
@@ -63,6 +65,8 @@ type Diagnosis struct {
 	Cause    Cause
 	Evidence []string
 	Probes   []Probe
+	// step is the part of Evidence that says in which step the wait went.
+	step []string
 
 	// everyTurn says that the quick probes show the cause by themselves.
 	everyTurn bool
@@ -84,6 +88,7 @@ func Run(ctx context.Context, e *engine.Engine, opts Options) Diagnosis {
 	}
 	opts.Earlier = opts.Earlier.withWholeInputs(opts.Prompts)
 	agent := &liveAgent{engine: e, opts: opts, tapes: recording.NewBudget(4 * client.RecordingBytes)}
+	endServices := watchServices(opts.dependencies)
 	d, turns := agent.quickProbes(ctx)
 	given := agent.setup(ctx)
 	given.left -= len(turns)
@@ -101,14 +106,15 @@ func Run(ctx context.Context, e *engine.Engine, opts Options) Diagnosis {
 	}
 	found.allowForCut(s.cut)
 	d.Cause = found.cause
-	d.Evidence = slices.Concat(found.evidence, modelEvidence(found.shown, s.turns))
+	d.turns = s.known()
+	d.step = endServices().stepEvidence(found, s.turns)
+	d.Evidence = slices.Concat(found.evidence, d.step)
 	if !everyTurn {
 		d.Evidence = append(d.Evidence, emptyEventNote(slices.Concat(d.Probes, agent.kept))...)
 	}
 	d.everyTurn = everyTurn
 	d.label = found.label
 	d.shown = found.shown
-	d.turns = s.known()
 	d.lateProbes = agent.kept
 	if found.repro != nil {
 		var ownFile *contract.Attachment

@@ -34,6 +34,6 @@ type factor struct {
 // and between two causes that the quick probes show.
 var factors = []*factor{
 	byFirstTurn, byGzip,
-	byHeader, byAddress, byThread, byIdle, byInput, byAttachment, byConnection,
+	byHeader, byAddress, byThread, byIdle, byInput, byAttachment, byConnection, byRotation,
 	byLoad, byNeighbor, byLoadOfInput,
 }

@@ -40,6 +40,7 @@ type guess struct {
 	needsFile  bool
 	needsQuiet time.Duration
 
+	period int           // byRotation: how many replicas
 	atOnce int           // byLoad: how many turns
 	delay  time.Duration // byNeighbor: from its start to the first slow turn
 }

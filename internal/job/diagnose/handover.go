@@ -81,7 +81,10 @@ func (d Diagnosis) ticket(target string) []string {
 	}
 	r := remedies[d.Cause]
 	lines := []string{"Late first frame on " + target, fmt.Sprintf("Cause: %s (%s)", d.Cause, r.meaning)}
-	lines = append(lines, "Evidence: "+strings.Join(d.Evidence[:min(len(d.Evidence), 2)], " "))
+	lines = append(lines, "Evidence: "+strings.Join(d.Evidence[:min(len(d.Evidence)-len(d.step), 2)], " "))
+	if d.step != nil {
+		lines = append(lines, "Where: "+strings.Join(d.step, " "))
+	}
 	if r.fixer != "" {
 		lines = append(lines, "Who fixes it: "+r.fixer)
 	}

@@ -109,6 +109,7 @@ func (j *Job) followed() Options {
 	}
 	locked(func() { j.began = time.Now() })
 	opts := j.options
+	opts.dependencies = j.target.Dependencies
 	opts.onTurn = func(late bool) { locked(func() { j.late += oneIf(late) }) }
 	opts.OnProbe = func(stage string) {
 		locked(func() { j.stage = stage })

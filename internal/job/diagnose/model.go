@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -35,6 +36,8 @@ type modelTime struct {
 	spent [places]time.Duration
 	// failed counts the calls that the model refused, or that the agent gave up and made again.
 	calls, failed int
+	// steps has the time inside calls, by the name of their step.
+	steps map[string]time.Duration
 }
 
 // modelTime is for a turn whose calls are known. They are known only up to its verdict.
@@ -50,7 +53,8 @@ func callsAreKnown(t *turn) bool { return t.ended.Model != nil }
 // divideWait divides the time from..to. Calls are in the order of their start.
 // A failed call and the pause after it are time in retries.
 func divideWait(calls []record.Call, from, to time.Time) *modelTime {
-	m := new(modelTime)
+	m := &modelTime{steps: map[string]time.Duration{}}
+	names := (&record.Linked{Calls: calls}).StepNames()
 	spendUntil := func(moment time.Time, where place) {
 		if moment.After(to) {
 			moment = to
@@ -75,7 +79,9 @@ func divideWait(calls []record.Call, from, to time.Time) *modelTime {
 			outside = inRetries
 		}
 		m.calls++
+		before := from
 		spendUntil(call.EndOr(to), inside)
+		m.steps[names[i]] += from.Sub(before)
 	}
 	spendUntil(to, outside)
 	return m
@@ -101,11 +107,14 @@ func modelEvidence(slow, all []*turn) []string {
 	if len(slow) == 0 || !slices.ContainsFunc(all, called) {
 		return nil
 	}
-	var sum modelTime
+	sum := modelTime{steps: map[string]time.Duration{}}
 	for _, t := range slow {
 		m := t.modelTime()
 		for where, spent := range m.spent {
 			sum.spent[where] += spent
+		}
+		for step, spent := range m.steps {
+			sum.steps[step] += spent
 		}
 		sum.calls += m.calls
 		sum.failed += m.failed
@@ -113,6 +122,10 @@ func modelEvidence(slow, all []*turn) []string {
 	most := sum.most()
 	line := fmt.Sprintf("The time went %s: %v a turn, up to the first frame or the timeout.",
 		placeWords[most], span(sum.spent[most]/time.Duration(len(slow))))
+	if most == insideCalls || most == inRetries {
+		longest := func(a, b string) int { return cmp.Compare(sum.steps[a], sum.steps[b]) }
+		line += fmt.Sprintf(" The step is %q.", slices.MaxFunc(slices.Sorted(maps.Keys(sum.steps)), longest))
+	}
 	line += fmt.Sprintf(" In that wait, %s made %s.",
 		english.Plural(len(slow), "late turn", ""), english.Plural(sum.calls, "call", ""))
 	if sum.failed > 0 {

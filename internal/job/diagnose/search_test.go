@@ -27,6 +27,8 @@ var simulations = []simulation{
 	{"slow file, under the limit", []defect{nearlyLateFile}, []Cause{SlowAttachment}},
 	{"one replica of 3", []defect{badPod}, []Cause{BadReplica}},
 	{"one replica of 30", []defect{badEdge}, []Cause{BadReplica}},
+	{"every other turn", []defect{frozenOf2}, []Cause{BadReplica}},
+	{"every third turn", []defect{frozenOf3}, []Cause{BadReplica}},
 	{"one address", []defect{badAddress}, []Cause{BadReplica}},
 	{"some connections", []defect{badSockets}, []Cause{BadReplica}},
 	{"from the 12th turn", []defect{deepThread}, []Cause{LongThread}},

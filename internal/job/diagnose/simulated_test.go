@@ -127,6 +127,8 @@ var (
 	badEdge    = lateIf(func(_ *simulatedAgent, t *turn) bool { return t.header["X-Edge"] == "edge-7" })
 	badAddress = lateIf(func(_ *simulatedAgent, t *turn) bool { return t.peer() == simulatedAddresses[1] })
 	badSockets = lateIf(func(_ *simulatedAgent, t *turn) bool { return oneIn(4, t.ended.Connection) })
+	frozenOf2  = lateIf(func(a *simulatedAgent, _ *turn) bool { return a.sent%2 == 0 })
+	frozenOf3  = lateIf(func(a *simulatedAgent, _ *turn) bool { return a.sent%3 == 0 })
 	deepThread = lateIf(func(_ *simulatedAgent, t *turn) bool { return t.number() >= 12 })
 	coldStart  = lateIf(func(a *simulatedAgent, _ *turn) bool { return a.sent == 1 })
 	afterQuiet = lateIf(func(a *simulatedAgent, _ *turn) bool {

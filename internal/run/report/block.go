@@ -33,7 +33,7 @@ type Headline struct {
 	// Word is the verdict, such as "pass", and Answer says it in a sentence.
 	Word, Answer string
 	Tone         Tone
-	// Opening is the first paragraph, as sentences.
+	// Opening is a few short lines, of a sentence each.
 	Opening []string
 	// Title names the report, and About goes on from it: "Load test" "on http://…".
 	Title, About string

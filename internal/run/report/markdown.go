@@ -26,8 +26,8 @@ func Markdown(blocks ...Block) string {
 func markdownBlock(block Block) string {
 	switch b := block.(type) {
 	case Headline:
-		return fmt.Sprintf("## %s: %s\n\n%s\n\n%s\n", markdownText(strings.ToUpper(b.Word)), markdownText(b.Answer),
-			markdownLine(b.Opening...), markdownLine(b.Title, b.About))
+		return fmt.Sprintf("## %s: %s\n\n%s\n%s\n", markdownText(strings.ToUpper(b.Word)), markdownText(b.Answer),
+			markdownList(b.Opening), markdownLine(b.Title, b.About))
 	case Text:
 		return markdownList(b)
 	case Code:

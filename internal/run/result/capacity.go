@@ -27,6 +27,11 @@ type Capacity struct {
 	Streams float64       `json:"streams"`
 	Users   float64       `json:"users"`
 	Think   contract.Span `json:"think_ms"`
+	// Resilient is the highest rate that survived a bad minute, or 0 if none did. It is absent if none was played.
+	// Shock says what went wrong in that minute.
+	Resilient      *float64 `json:"resilient,omitempty"`
+	ResilientUsers float64  `json:"resilientUsers,omitempty"`
+	Shock          string   `json:"shock,omitempty"`
 	// WantedUsers is the question of --users.
 	WantedUsers int `json:"wantedUsers,omitempty"`
 
@@ -36,8 +41,10 @@ type Capacity struct {
 	Broke     string `json:"broke,omitempty"`
 	BrokeKind string `json:"brokeKind,omitempty"`
 	// TokensIn and TokensOut are what the fake model counted at Pass, for an hour of that load.
-	TokensIn  float64  `json:"tokensInPerHour,omitempty"`
-	TokensOut float64  `json:"tokensOutPerHour,omitempty"`
+	TokensIn  float64 `json:"tokensInPerHour,omitempty"`
+	TokensOut float64 `json:"tokensOutPerHour,omitempty"`
+	// Calls are those to the model in a minute of that load.
+	Calls     float64  `json:"modelCallsPerMinute,omitempty"`
 	NotTested []string `json:"notTested,omitempty"`
 
 	Steps []Step `json:"steps"`
@@ -53,24 +60,29 @@ const (
 	Unloaded StepKind = "unloaded"
 	Ramp     StepKind = "ramp"
 	Hold     StepKind = "hold"
+	Shock    StepKind = "shock"
 )
 
-// WaitParts splits the mean wait for text. Agent and Model are known only with a fake model.
+// WaitParts splits the mean wait for text. Agent, Model and Steps need a fake model or a dependency.
 type WaitParts struct {
 	// Connect is the time until the request was written, and FirstFrame the time from then to the first frame.
 	Connect    contract.Span `json:"connect_ms"`
 	FirstFrame contract.Span `json:"firstFrame_ms"`
 	// AfterFrame is the time from the first frame to the first text.
 	AfterFrame contract.Span `json:"afterFrame_ms"`
-	// Model is the time in which a call to the model was open, and Agent the rest.
+	// Model is the time in which a call to the model was open, and Agent the time in no step.
 	Agent contract.Span `json:"agent_ms,omitzero"`
 	Model contract.Span `json:"model_ms,omitzero"`
+	// Steps has the time in each call to the model and in each dependency.
+	Steps map[string]contract.Span `json:"steps_ms,omitempty"`
 }
 
 // Step is one rate that a search tried.
 type Step struct {
-	Kind     StepKind      `json:"kind,omitempty"`
-	Rate     float64       `json:"rate"`
+	Kind StepKind `json:"kind,omitempty"`
+	Rate float64  `json:"rate"`
+	// Sent is how many turns a second really started.
+	Sent     float64       `json:"sent,omitempty"`
 	Started  time.Time     `json:"startedAt"`
 	Duration contract.Span `json:"duration_ms"`
 	Result   record.Status `json:"result"`
@@ -91,32 +103,21 @@ func (s *Step) Verdict() string {
 	if s.Result == record.Unknown && (s.Kind == Unloaded || s.Kind == Ramp) {
 		return string(s.Kind)
 	}
-	return strings.TrimSuffix(s.Result.String()+": "+s.Detail, ": ")
+	verdict := strings.TrimSuffix(s.Result.String()+": "+s.Detail, ": ")
+	if s.Kind == Shock {
+		return "bad minute, " + verdict
+	}
+	return verdict
 }
 
 // StepAt is the last step that passed or failed at a rate, or nil.
 func (c *Capacity) StepAt(rate float64) (found *Step) {
 	for i := range c.Steps {
-		if c.Steps[i].Rate == rate && c.Steps[i].Result != record.Unknown {
+		if c.Steps[i].Rate == rate && c.Steps[i].Result != record.Unknown && c.Steps[i].Kind != Shock {
 			found = &c.Steps[i]
 		}
 	}
 	return found
-}
-
-// SecondsToTrip is how long the breaker would hold on average, if turns failed independently as often
-// as in this step. A run of k failures of chance f takes 1/f + 1/f² + … + 1/f^k turns to come.
-// No failure in n turns shows only that f is under 3/n, 19 times in 20, and the figure is then a lower bound.
-func (s *Step) SecondsToTrip() (seconds float64, atLeast bool) {
-	failed := float64(s.Failed)
-	if atLeast = s.Failed == 0; atLeast {
-		failed = 3
-	}
-	chance := min(failed/float64(s.Turns), 1)
-	for k := 1; k <= contract.BreakerFailures; k++ {
-		seconds += math.Pow(chance, -float64(k)) / s.Rate
-	}
-	return seconds, atLeast
 }
 
 // Headroom says in words how many more users than WantedUsers the agent held.

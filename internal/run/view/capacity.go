@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -46,7 +45,7 @@ func capacityAnswer(r *result.Run) string {
 	case c.WantedUsers == 0:
 		return takes
 	case r.Result == record.Pass:
-		return fmt.Sprintf("Yes: the agent holds %s users, with %s.", wanted, c.Headroom())
+		return fmt.Sprintf("Yes: the agent holds %s users, with %s%s.", wanted, c.Headroom(), throughShock(c))
 	case r.Result == record.Fail && c.Users >= float64(c.WantedUsers):
 		return fmt.Sprintf("No: the agent has room for %s users, but %s.", wanted, firstFailure(r))
 	case r.Result == record.Fail:
@@ -71,9 +70,31 @@ func capacityFound(c *result.Capacity) string {
 		return fmt.Sprintf("%s turns a second, or %s users, passed a short step, but that is not confirmed.",
 			figure(c.Pass), whole(c.Users))
 	case c.AtLeast != "":
-		return fmt.Sprintf("The agent takes at least %s turns a second, or %s users.", figure(c.Pass), whole(c.Users))
+		return fmt.Sprintf("The agent takes at least %s turns a second, or %s users%s.",
+			figure(c.Pass), whole(c.Users), throughShock(c))
 	}
-	return fmt.Sprintf("The agent takes %s turns a second, or about %s users.", figure(c.Pass), whole(c.Users))
+	return fmt.Sprintf("The agent takes %s turns a second, or about %s users%s.",
+		figure(c.Pass), whole(c.Users), throughShock(c))
+}
+
+func throughShock(c *result.Capacity) string {
+	switch {
+	case c.Resilient == nil:
+		return ""
+	case *c.Resilient == 0:
+		return ", but no load that was tried survived a bad minute"
+	}
+	return ", and " + whole(c.ResilientUsers) + " through a bad minute"
+}
+
+// modelNeeds is what a team must order from its provider, whose quotas are by the minute.
+func modelNeeds(c *result.Capacity) string {
+	rough := func(n float64) string { return strings.ReplaceAll(humanize.SIWithDigits(n/60, 1, ""), " ", "") }
+	tokens := fmt.Sprintf("%s input and %s output tokens", rough(c.TokensIn), rough(c.TokensOut))
+	if c.Calls == 0 {
+		return tokens
+	}
+	return whole(c.Calls) + " calls, " + tokens
 }
 
 // capacityOpening follows the verdict, and is all that a manager needs to decide.
@@ -90,17 +111,12 @@ func capacityOpening(c *result.Capacity) (sentences []string) {
 		sentences = append(sentences, broke)
 	}
 	if c.TokensIn > 0 {
-		sentences = append(sentences, "On a real model this load would use "+tokensAnHour(c)+".")
+		sentences = append(sentences, "Each minute, this load needs about "+modelNeeds(c)+" of a model.")
 	}
 	if len(c.NotTested) > 0 {
 		sentences = append(sentences, "Not tested: "+strings.Join(c.NotTested, "; ")+".")
 	}
 	return sentences
-}
-
-func tokensAnHour(c *result.Capacity) string {
-	rough := func(n float64) string { return strings.ReplaceAll(humanize.SIWithDigits(n, 1, ""), " ", "") }
-	return fmt.Sprintf("about %s input and %s output tokens an hour", rough(c.TokensIn), rough(c.TokensOut))
 }
 
 // whole formats a count, rounded down. Below 10 it keeps one decimal.
@@ -119,6 +135,9 @@ func capacityFacts(c *result.Capacity) report.Block {
 			bound = "≥ "
 		}
 		facts.Add(fmt.Sprintf("users, who think for %v", c.Think.Duration()), bound+whole(c.Users))
+		if c.Resilient != nil {
+			facts.Add("users through a bad minute", whole(c.ResilientUsers))
+		}
 		facts.Add("streams open at once", bound+whole(c.Streams))
 		facts.Add("turns a second: passed", figure(c.Pass))
 	}
@@ -145,52 +164,26 @@ func capacityLines(c *result.Capacity) (lines report.Pairs) {
 	if c.AtLeast != "" {
 		lines.Add("at least", "the search stopped short of the agent's limit: "+c.AtLeast)
 	}
-	for _, rate := range []float64{c.Pass, c.Fail} {
-		step := c.StepAt(rate)
-		if rate <= 0 || step == nil || step.Turns <= 0 {
-			continue
-		}
-		if rate == c.Pass || step.Failed > 0 {
-			lines.Add("breaker", breakerOutlook(step))
-		}
+	if c.Resilient != nil {
+		lines.Add("bad minute", fmt.Sprintf("%s turns a second survive, if %s", figure(*c.Resilient), c.Shock))
 	}
 	return lines
 }
 
-// breakerOutlook says how soon the Console's breaker would trip at a step's rate.
-func breakerOutlook(s *result.Step) string {
-	seconds, atLeast := s.SecondsToTrip()
-	span := roughDuration(seconds)
-	rate := figure(s.Rate)
-	turns := counted(s.Turns, "turn")
-	if atLeast {
-		return fmt.Sprintf("at %s a second none of %s failed, so on average it would hold for %s or more",
-			rate, turns, span)
-	}
-	return fmt.Sprintf("at %s a second %d of %s failed, so on average it would trip after %s, "+
-		"and sooner if failures come in bursts", rate, s.Failed, turns, span)
-}
-
-// roughDuration gives a time in words, such as "3 hours".
-func roughDuration(seconds float64) string {
-	const year = 365 * 24 * 3600
-	if seconds < year {
-		var start time.Time
-		end := start.Add(time.Duration(max(seconds, 1) * float64(time.Second)))
-		return strings.TrimSpace(humanize.RelTime(start, end, "", ""))
-	}
-	return "over a year"
-}
-
 // stepTable lists the steps in the order that they ran.
 func stepTable(c *result.Capacity) report.Table {
-	table := report.NewTable("turns a second", "for", "good", "p95 wait", "result")
+	table := report.NewTable("turns a second", "sent", "for", "good", "p95 wait", "result")
 	for _, s := range c.Steps {
 		wait := "-"
 		if s.WaitP95 > 0 {
 			wait = millis(s.WaitP95)
 		}
-		table.Add(figure(s.Rate), s.Duration.String(), fmt.Sprintf("%d of %d", s.Good, s.Turns), wait, s.Verdict())
+		sent := "-"
+		if s.Sent > 0 && s.Kind != result.Shock {
+			sent = figure(s.Sent)
+		}
+		good := fmt.Sprintf("%d of %d", s.Good, s.Turns)
+		table.Add(figure(s.Rate), sent, s.Duration.String(), good, wait, s.Verdict())
 	}
 	return table
 }

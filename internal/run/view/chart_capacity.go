@@ -2,11 +2,13 @@ package view
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"fptload/internal/run/report"
 	"fptload/internal/run/report/chart"
 	"fptload/internal/run/result"
+	"fptload/internal/wire/contract"
 )
 
 // capacityCharts draw the last step at each rate, and the light loads before them.
@@ -15,7 +17,7 @@ func capacityCharts(c *result.Capacity) report.Charts {
 	for _, s := range c.Steps {
 		drawn := c.StepAt(s.Rate)
 		// Past the limit, a ramp's waits are those of its own backlog.
-		if drawn == nil && s.Kind != "" && s.Kind != result.Hold && s.Rate < cmp.Or(c.Pass, c.Fail) {
+		if drawn == nil && (s.Kind == result.Unloaded || s.Kind == result.Ramp) && s.Rate < cmp.Or(c.Pass, c.Fail) {
 			drawn = &s
 		}
 		if drawn != nil && drawn.Turns > 0 && !slices.Contains(steps, drawn) {
@@ -47,41 +49,57 @@ func capacityCharts(c *result.Capacity) report.Charts {
 	}
 	waitAxis := chart.LinearAxis(p95.Most(), chart.Clock)
 	percentAxis := chart.LinearAxis(max(bad.Most(), 4), func(v float64) string { return figure(v) + "%" })
-	return slices.Concat(waitPartsChart(steps, x, bands), []chart.Chart{
+	return slices.Concat(waitPartsChart(steps, x), []chart.Chart{
 		{Title: "Wait for text, by load", X: x, Y: waitAxis, Series: []chart.Series{median, p95}, Bands: bands},
 		{Title: "Turns that were not good, by load", X: x, Y: percentAxis, Series: []chart.Series{bad}, Bands: bands},
 	})
 }
 
-// waitPartsChart shows where the mean wait goes. With a fake model it tells the agent's part from the model's.
-func waitPartsChart(steps []*result.Step, x chart.Axis, bands []chart.Band) []chart.Chart {
-	withModel := slices.ContainsFunc(steps, func(s *result.Step) bool { return s.Wait.Model > 0 })
-	parts := []chart.Series{
-		{Name: "connecting", Color: chart.Green, Dots: true},
-		{Name: "until the first frame", Color: chart.Purple, Dots: true},
-		{Name: "from there to the first text", Color: chart.Blue, Dots: true},
+// waitPartsChart stacks the parts of the mean wait, in a bar for each load.
+func waitPartsChart(steps []*result.Step, x chart.Axis) []chart.Chart {
+	colors := []chart.Color{
+		chart.Blue,
+		chart.Purple,
+		chart.Teal,
+		chart.Green,
+		chart.Red,
+		chart.Ink,
+		chart.Pink,
+		chart.Sky,
 	}
-	if withModel {
-		parts[1].Name = "inside the agent"
-		parts[2].Name = "inside the model"
-	}
+	width := x.To / 50
+	var bars []chart.Series
+	var most float64
 	for _, s := range steps {
+		var total float64
+		add := func(name string, color chart.Color, took contract.Span) {
+			i := slices.IndexFunc(bars, func(bar chart.Series) bool { return bar.Name == name })
+			if i < 0 {
+				i = len(bars)
+				bars = append(bars, chart.Series{Name: name, Color: cmp.Or(color, colors[i%len(colors)]), Bar: width})
+			}
+			bars[i].Add(s.Rate-width, took.Millis())
+			total += took.Millis()
+		}
 		w := s.Wait
-		if w == (result.WaitParts{}) {
-			continue
+		add("connecting", chart.Grey, w.Connect)
+		for _, name := range slices.Sorted(maps.Keys(w.Steps)) {
+			add(name, "", w.Steps[name])
 		}
-		second, third := w.FirstFrame, w.AfterFrame
-		if withModel {
-			second, third = w.Agent, w.Model
+		if w.Steps == nil && w.Model > 0 {
+			add("the model", "", w.Model)
 		}
-		parts[0].Add(s.Rate, w.Connect.Millis())
-		parts[1].Add(s.Rate, second.Millis())
-		parts[2].Add(s.Rate, third.Millis())
+		if w.Steps != nil || w.Model > 0 {
+			add("the agent's own time", chart.Amber, w.Agent)
+		} else {
+			add("until the first frame", "", w.FirstFrame)
+			add("from there to the first text", "", w.AfterFrame)
+		}
+		most = max(most, total)
 	}
-	most := max(parts[0].Most(), parts[1].Most(), parts[2].Most())
 	if most <= 0 {
 		return nil
 	}
 	const title = "Where the mean wait goes, by load"
-	return []chart.Chart{{Title: title, X: x, Y: chart.LinearAxis(most, chart.Clock), Series: parts, Bands: bands}}
+	return []chart.Chart{{Title: title, X: x, Y: chart.LinearAxis(most, chart.Clock), Series: bars}}
 }

@@ -89,7 +89,7 @@ func Connect(ctx context.Context, root, token string) (*Model, error) {
 		m.clockAhead = stats.Now.Sub(asked.Add(answered.Sub(asked) / 2))
 	}
 	m.cursor = stats.Ended
-	if m.settings.FaultsOff { // a run was killed during its first turns
+	if m.settings.FaultsOff || m.settings.Slowdown != 0 { // a run was killed before it could restore them
 		_, err := m.SpeedUp(ctx, 1)
 		return m, err
 	}
@@ -110,6 +110,11 @@ func (m *Model) SpeedUp(ctx context.Context, factor float64) (restore func(), er
 	return m.change(ctx, model.Settings{Speed: m.settings.Speed * factor})
 }
 
+// SlowDown multiplies the model's own times, until restore is called. Its quotas stay.
+func (m *Model) SlowDown(ctx context.Context, factor float64) (restore func(), err error) {
+	return m.change(ctx, model.Settings{Speed: m.settings.Speed, Slowdown: factor})
+}
+
 // Instant takes the model's own pace and its quotas away, until restore is called. Faults keep their times.
 func (m *Model) Instant(ctx context.Context) (restore func(), err error) {
 	return m.change(ctx, model.Settings{Speed: model.MaxSpeed})
@@ -121,9 +126,12 @@ func (m *Model) SuspendFaults(ctx context.Context) (restore func(), err error) {
 }
 
 func (m *Model) change(ctx context.Context, wanted model.Settings) (restore func(), err error) {
+	put := func(settings model.Settings) error {
+		m.settings.Speed = settings.Speed
+		return m.request(ctx, http.MethodPut, "settings", settings, new(model.Settings))
+	}
 	before := model.Settings{Speed: m.settings.Speed}
-	restore = func() { _ = m.request(ctx, http.MethodPut, "settings", before, &m.settings) } // it may be gone by then
-	return restore, m.request(ctx, http.MethodPut, "settings", wanted, &m.settings)
+	return func() { _ = put(before) }, put(wanted) // the model may be gone before it is restored
 }
 
 // Tools counts the calls of each tool that the agent has offered since Connect.

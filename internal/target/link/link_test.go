@@ -55,13 +55,14 @@ func TestTheLedgerStaysBounded(t *testing.T) {
 	}
 }
 
-func TestOutsideCallsCountsOverlapsOnce(t *testing.T) {
+func TestOverheadCountsOverlapsOnce(t *testing.T) {
 	var turn record.Linked
 	for _, span := range [][2]int{{1, 4}, {2, 3}, {3, 5}, {8, 20}, {30, 31}} {
 		call := model.Call{StartedAt: second(span[0]), EndedAt: second(span[1]), End: model.Finished}
 		turn.Calls = append(turn.Calls, record.Call{Call: call})
 	}
-	if got := turn.OutsideCalls(second(0), second(10)); got != 4*time.Second {
+	v := &contract.Verdict{Time: second(0), Timings: contract.Timings{FirstText: contract.Span(10 * time.Second)}}
+	if got, _ := turn.Overhead(v); got != 4*time.Second {
 		t.Errorf("got %v, want 4s", got)
 	}
 }

@@ -39,6 +39,8 @@ type Plan struct {
 	VUs     int
 	Rate    float64
 	Poisson bool
+	// ExactCount makes Poisson bring as many arrivals as its rate says.
+	ExactCount bool
 	// MaxOpen caps the open model's conversations in progress. The default is more than can be
 	// open while the agent keeps to L4.
 	MaxOpen int
@@ -134,6 +136,8 @@ func (p *Plan) Executor(config *Config) executor.Executor {
 	case p.Rate == 0:
 		users := ramp(1, float64(max(p.VUs, 1)))
 		return executor.Closed{Users: users, Iterations: p.iterations(), TimeMayEndFirst: true}
+	case p.Poisson && p.ExactCount:
+		open.Pacer = executor.Scattered(ramp(0, p.Rate), config.Seed+uint64(config.IterationsBefore))
 	case p.Poisson:
 		open.Pacer = executor.Poisson(ramp(0, p.Rate), config.Seed)
 	default:

@@ -3,6 +3,7 @@ package executor
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -46,11 +47,13 @@ func (c Curve) Peak() float64 {
 	return peak
 }
 
+// rounding makes 0.1 a second for 30 s three arrivals, and not four.
+const rounding = 1e-9
+
 // reach returns when the area under the curve gets to x. In a stage from rate a with
 // slope k the area is a·t + k·t²/2, and t = 2x / (a + √(a² + 2kx)) solves that
 // without dividing by a k that may be 0.
 func (c Curve) reach(x float64) (time.Duration, bool) {
-	const rounding = 1e-9 // so that 0.1 a second for 30 s is 3 arrivals, not 4
 	var begin time.Duration
 	a := c.Start
 	for _, s := range c.Stages {
@@ -105,5 +108,43 @@ func Replay(times []time.Duration) Pacer {
 			return 0, false
 		}
 		return times[n], true
+	}
+}
+
+// Scattered has as many arrivals in each stage as Even has, each at a random time within it.
+// So they queue as Poisson's do, but a short stage cannot be light or heavy by luck.
+// The pacer is fast while n rises. It is not safe for concurrent use.
+func Scattered(rates Curve, seed uint64) Pacer {
+	var ends []float64 // the area under the curve at the end of each stage
+	area, level := 0.0, rates.Start
+	for _, s := range rates.Stages {
+		area += (level + s.Target) / 2 * s.Duration.Seconds()
+		level = s.Target
+		ends = append(ends, area)
+	}
+	var (
+		random *rand.Rand
+		drawn  int64
+		at     float64
+	)
+	return func(n int64) (time.Duration, bool) {
+		if random == nil || n+1 < drawn {
+			random = rand.New(rand.NewPCG(seed, 0))
+			drawn = 0
+			at = 0
+		}
+		for ; drawn <= n; drawn++ {
+			stage := slices.IndexFunc(ends, func(end float64) bool { return float64(drawn) < end-rounding })
+			if stage < 0 {
+				return 0, false
+			}
+			if stage > 0 {
+				at = max(at, ends[stage-1])
+			}
+			// The earliest of k uniform draws from 0 to 1 is distributed as 1 − U^(1/k).
+			left := math.Ceil(ends[stage] - rounding - float64(drawn))
+			at += (ends[stage] - at) * (1 - math.Pow(random.Float64(), 1/left))
+		}
+		return rates.reach(at)
 	}
 }

@@ -24,6 +24,8 @@ const (
 	Green  Color = "16a34a"
 	Red    Color = "dc2626"
 	Amber  Color = "d97706"
+	Pink   Color = "db2777"
+	Sky    Color = "38bdf8"
 	Grey   Color = "64748b"
 	Ink    Color = "0f172a"
 	pale   Color = "e2e8f0"
