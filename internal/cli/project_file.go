@@ -45,13 +45,14 @@ func addProjectFile(root *cobra.Command) {
 func applyProjectFile(cmd *cobra.Command, args []string, commands project.Commands) (err error) {
 	flags := cmd.Flags()
 	path, _ := flags.GetString("config")
-	_, missing := os.Stat(path)
+	_, statErr := os.Stat(path)
+	missing := errors.Is(statErr, os.ErrNotExist)
 	switch {
 	case !flags.Changed("config"):
 		path, err = project.Find()
 	case path == "":
 		err = errors.New("--config is empty (is a variable not set?)")
-	case cmd.Name() == "init" && missing != nil:
+	case cmd.Name() == "init" && missing:
 		return nil // init will write it
 	}
 	if err != nil || path == "" {

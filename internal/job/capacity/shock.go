@@ -282,7 +282,8 @@ func (s *search) describeShocks(c *result.Capacity) record.Check {
 	for _, st := range s.shocks {
 		if st.Result == record.Pass {
 			survived = round(st.rate * s.unloaded.turnsEach)
-		} else if st.Result == record.Fail {
+		}
+		if st.Result == record.Fail {
 			lost = st
 		}
 	}

@@ -128,9 +128,10 @@ func (s *search) announce(t trial, length time.Duration) {
 // seen is what stopped it early, if anything did.
 func (s *search) judge(st *step, seen symptom, from time.Time) {
 	run := st.run
-	if seen.kind == "" {
+	switch seen.kind {
+	case "":
 		seen = s.finalSymptom(st, from)
-	} else if seen.kind == breaker {
+	case breaker:
 		seen = trippedBreaker(&st.played)
 	}
 	if st.collapsed && seen.kind == "" {

@@ -113,6 +113,8 @@ func (s *session) awaitCalls(
 		select {
 		case <-ended:
 			return peak
+		case <-ctx.Done():
+			return peak
 		case <-time.After(100 * time.Millisecond):
 		}
 		if now := held(); now > peak {
