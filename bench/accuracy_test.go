@@ -19,9 +19,9 @@ func thinking(server string) stream {
 	return answer
 }
 
-// ttfbError runs cmd, and compares each turn's TTFB with the time that the server took for the same
-// turn, from reading the request to writing the first frame. It returns the median error in ms.
-func ttfbError(b *testing.B, server string, cmd *exec.Cmd) (float64, *result.Run) {
+// timingErrors runs cmd, and compares each turn's times with the server's own for the same turn. It returns
+// the median errors in ms: of TTFB, the first text, the end and the longest silence.
+func timingErrors(b *testing.B, server string, cmd *exec.Cmd) (medians []float64, _ *result.Run) {
 	dir := filepath.Join(b.TempDir(), "run")
 	cmd.Args = append(cmd.Args, "--out", dir)
 	_, run := measureRun(b, cmd)
@@ -29,28 +29,52 @@ func ttfbError(b *testing.B, server string, cmd *exec.Cmd) (float64, *result.Run
 	if err != nil {
 		b.Fatal(err)
 	}
-	delays := tallyOf(b, server).Delays
-	var errors []float64
+	theirs := tallyOf(b, server).Times
+	var errors [4][]float64
 	for _, turn := range turns {
-		delay, found := delays[turn.RunID]
+		wrote, found := theirs[turn.RunID]
 		if !found {
 			b.Fatalf("the server did not see the turn %s", turn.RunID)
 		}
-		errors = append(errors, (turn.Timings.TTFB.Duration()-delay).Abs().Seconds()*1000)
+		ours := turn.Timings
+		for i, off := range []time.Duration{
+			ours.TTFB.Duration() - wrote.TTFB, ours.FirstText.Duration() - wrote.FirstText,
+			ours.Stream.Duration() - wrote.End, ours.MaxGap.Duration() - wrote.MaxGap,
+		} {
+			errors[i] = append(errors[i], off.Abs().Seconds()*1000)
+		}
 	}
-	slices.Sort(errors)
-	b.Logf("%d turns with our CPU at %.0f%%; the 99th percentile of the error is %.3g ms",
-		len(errors), 100*run.Generator.CPU, errors[len(errors)*99/100])
-	return errors[len(errors)/2], run
+	var worst []float64
+	for _, of := range errors {
+		slices.Sort(of)
+		medians = append(medians, of[len(of)/2])
+		worst = append(worst, of[len(of)*99/100])
+	}
+	b.Logf("%d turns, %d of them read slowly, with our CPU at %.0f%%; the errors' 99th percentiles are %.3g ms",
+		len(turns), run.Generator.SlowReads, 100*run.Generator.CPU, worst)
+	return medians, run
 }
 
-func BenchmarkTTFBAccuracy(b *testing.B) {
-	server := startServer(b, "http")
-	require(b, atMost("ms of median error in TTFB", 1, noMargin), func() float64 {
-		middle, _ := ttfbError(b, server, runCommand(b, thinking(server).at(server),
-			"--vus", "2000", "--ramp-up", pick("4s", "10s"), "--duration", pick("5s", "25s")))
-		return middle
-	})
+func BenchmarkAccuracy(b *testing.B) {
+	for _, protocol := range []string{"http", "nagle"} {
+		b.Run(protocol, func(b *testing.B) {
+			server := startServer(b, protocol)
+			answer := stream{
+				Text: "plain", Frames: 150, Every: 20 * time.Millisecond,
+				Delay: 200 * time.Millisecond, Pause: 600 * time.Millisecond,
+			}
+			round := func() []float64 {
+				medians, _ := timingErrors(b, server, runCommand(b, answer.at(server),
+					"--vus", "600", "--think", "1s", "--ramp-up", "2s", "--duration", pick("12s", "25s")))
+				return medians
+			}
+			requireAll(b, round,
+				atMost("ms of median error in TTFB", 1, noMargin),
+				atMost("ms of median error in the first text", 5, noMargin),
+				atMost("ms of median error in the end", 5, noMargin),
+				atMost("ms of median error in a silence of 0.6 s", 5, noMargin))
+		})
+	}
 }
 
 // busyScript plays 200 turns a second, beside users who keep the generator's CPU busy.
@@ -88,10 +112,10 @@ func BenchmarkTTFBAccuracyWhenBusy(b *testing.B) {
 	require(b, atMost("ms of median error in TTFB, with our CPU at 80% or more", 1, noMargin), func() float64 {
 		cmd := runCommand(b, answer.at(server), script, "--env", "SECONDS="+pick("6", "20"))
 		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
-		middle, run := ttfbError(b, server, cmd)
+		medians, run := timingErrors(b, server, cmd)
 		if run.Generator.CPU < 0.8 {
 			return math.NaN()
 		}
-		return middle
+		return medians[0]
 	})
 }

@@ -151,7 +151,7 @@ func BenchmarkConsoleHistoryCheck(b *testing.B) {
 				large := consoleCheckTime(b, whole).Seconds()
 				return []float64{large, large / small}
 			}
-			requireAll(b, pick(1, 3), round,
+			requireAll(b, round,
 				atMost("seconds for a million events", 10, noMargin),
 				atMost("times as long as a tenth of them", 20, cpuMargin))
 		})

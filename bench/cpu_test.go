@@ -7,16 +7,17 @@ import (
 	"strconv"
 	"testing"
 	"time"
+
+	"fptload/internal/testkit"
 )
 
 // ours returns a function that measures fptload's CPU a frame, in µs.
 // fptload must count exactly the frames that the server sent.
 func (l workload) ours(b *testing.B, args ...string) func() float64 {
-	args = append(args, "--iterations", strconv.Itoa(l.Streams*l.Turns))
-	if l.Turns == 1 {
-		args = append(args, "--rate", "1000")
-	} else {
-		args = append(args, "--vus", strconv.Itoa(l.Streams))
+	args = append(args, "--vus", strconv.Itoa(l.Streams), "--iterations", strconv.Itoa(l.Streams*l.Turns))
+	if l.Stream.Every > 0 {
+		// The users start a millisecond apart, as those of the other clients do.
+		args = append(args, "--think", "1s", "--ramp-up", fmt.Sprint(l.Streams, "ms"))
 	}
 	return func() float64 {
 		used, run := fptload(b, l.Stream.at(l.Server), args...)
@@ -27,9 +28,9 @@ func (l workload) ours(b *testing.B, args ...string) func() float64 {
 	}
 }
 
-// firehose is a few streams whose frames come as fast as the client reads them.
+// firehose is a few streams whose frames come as fast as the client reads them. It has 4 million frames.
 func firehose(server, text string) workload {
-	return workload{Server: server, Stream: stream{Text: text, Frames: 10_000}, Streams: 32, Turns: 60}
+	return workload{Server: server, Stream: stream{Text: text, Frames: 10_000}, Streams: 40, Turns: 10}
 }
 
 // paced is many streams of ten frames a second, which is how real agents answer.
@@ -38,10 +39,10 @@ func paced(server string) workload {
 	return workload{Server: server, Stream: answer, Streams: 2000, Turns: 1}
 }
 
-// tenth has a tenth of the turns, for a client that is about ten times slower.
-func (l workload) tenth() workload {
-	l.Turns /= 10
-	return l
+// quick is fewer streams of fifty frames a second, as from a fast model.
+func quick(server string) workload {
+	answer := stream{Text: "plain", Frames: 500, Every: 20 * time.Millisecond}
+	return workload{Server: server, Stream: answer, Streams: 600, Turns: 1}
 }
 
 func BenchmarkFirehose(b *testing.B) {
@@ -53,27 +54,49 @@ func BenchmarkFirehose(b *testing.B) {
 		b.Run(c.text, func(b *testing.B) {
 			l := firehose(server, c.text)
 			goal := atLeast("plain Go's CPU over ours", c.times, cpuMargin)
-			requireRatio(b, goal, l.tenth().baseline(b, "plain-go"), l.ours(b))
+			requireRatio(b, goal, l.baseline(b, "plain-go"), l.ours(b))
 		})
 	}
 }
 
-// BenchmarkPaced has targets that we are known to miss. Its margins are not for noise alone: they let
-// the miss show in the output, and still fail if we cost as much as the discarding client.
 func BenchmarkPaced(b *testing.B) {
 	for _, c := range []struct {
-		protocol      string
-		share, margin float64
-	}{{"http", 0.75, 0.25}, {"tls", 0.85, 0.15}} {
+		protocol string
+		share    float64
+	}{{"http", 0.75}, {"tls", 0.85}} {
 		b.Run(c.protocol, func(b *testing.B) {
 			l := paced(startServer(b, c.protocol))
-			goal := atMost("our CPU over that of net/http discarding", c.share, c.margin)
+			goal := atMost("our CPU over that of net/http discarding", c.share, cpuMargin)
 			requireRatio(b, goal, l.ours(b), l.baseline(b, "discarding"))
-			if wrk := l.wrk(b); wrk != nil {
-				b.Logf("wrk, the fastest peer: %.3g µs a frame", wrk())
-			}
 		})
 	}
+}
+
+func BenchmarkWrk(b *testing.B) {
+	testkit.Need(b, "wrk")
+	for _, protocol := range []string{"http", "tls"} {
+		b.Run(protocol, func(b *testing.B) {
+			l := quick(startServer(b, protocol))
+			requireRatio(b, atMost("our CPU over wrk's", 0.5, cpuMargin), l.ours(b), l.wrk(b))
+		})
+	}
+}
+
+// BenchmarkCostToServer has no target. It shows whether slow reads move work to the server.
+func BenchmarkCostToServer(b *testing.B) {
+	onlyWhenFull(b)
+	l := quick(startServer(b, "http"))
+	serverCPU := func(args ...string) func() float64 {
+		return func() float64 {
+			tallyOf(b, l.Server)
+			l.ours(b, args...)()
+			return l.perFrame(usage{cpu: tallyOf(b, l.Server).CPU})
+		}
+	}
+	logMedians(b, map[string]func() float64{
+		"the server, read slowly":   serverCPU(),
+		"the server, read promptly": serverCPU("--threshold", "agent_gap: max<60000"),
+	})
 }
 
 func BenchmarkLocust(b *testing.B) {

@@ -40,7 +40,7 @@ func (l workload) wrk(b *testing.B) func() float64 {
 		b.Fatal(err)
 	}
 	// wrk stops only by the clock. It needs some seconds to connect, and uses no CPU while it waits.
-	const toConnect = 20 * time.Second
+	toConnect := time.Duration(l.Streams) * 10 * time.Millisecond
 	turns := time.Duration(l.Streams)*time.Millisecond + time.Duration(l.Stream.Frames)*l.Stream.Every
 	seconds := fmt.Sprintf("%.0fs", (toConnect + turns).Seconds())
 	return func() float64 {

@@ -18,14 +18,14 @@ func kibPerStream(kib float64, run *result.Run, streams int64) float64 {
 	return kib / float64(run.Generator.PeakOpen)
 }
 
-// streamMemory returns the KiB that each of 10,000 open streams adds to a run of one turn.
-// A turn lasts 7 s.
-func streamMemory(b *testing.B, server, protocol, ramp, duration string) float64 {
-	const streams = 10_000
+// streamMemory returns the KiB that each of 8,000 open streams adds to a run of one turn.
+// All users start at once. A turn must last for longer than it takes to connect them all.
+func streamMemory(b *testing.B, server, protocol string, turn time.Duration, turns int) float64 {
+	const streams = 8000
 	http2 := http2Flag(protocol)
 	idle, _ := fptload(b, stream{Text: "plain", Frames: 8, Every: 100 * time.Millisecond}.at(server), http2)
-	url := stream{Text: "plain", Frames: 8, Every: time.Second}.at(server)
-	busy, run := fptload(b, url, http2, "--vus", fmt.Sprint(streams), "--ramp-up", ramp, "--duration", duration)
+	url := stream{Text: "plain", Frames: int(turn / time.Second), Every: time.Second}.at(server)
+	busy, run := fptload(b, url, http2, "--vus", fmt.Sprint(streams), "--iterations", fmt.Sprint(streams*turns))
 	b.ReportMetric(idle.peakKiB/1024, "MiB-idle")
 	return kibPerStream(busy.peakKiB-idle.peakKiB, run, streams)
 }
@@ -33,15 +33,14 @@ func streamMemory(b *testing.B, server, protocol, ramp, duration string) float64
 func BenchmarkMemory(b *testing.B) {
 	b.Run("http", func(b *testing.B) {
 		server := startServer(b, "http")
-		require(b, atMost("KiB a stream", 17, memoryMargin), func() float64 {
-			return streamMemory(b, server, "http", "6s", "6500ms")
+		require(b, atMost("KiB a stream", 20, memoryMargin), func() float64 {
+			return streamMemory(b, server, "http", 8*time.Second, 1)
 		})
 	})
-	// The ramp is slower, to leave time for the handshakes.
 	b.Run("tls", func(b *testing.B) {
 		server := startServer(b, "tls")
-		require(b, atMost("KiB a stream", 24, memoryMargin), func() float64 {
-			return streamMemory(b, server, "tls", "20s", "25s")
+		require(b, atMost("KiB a stream", 26, memoryMargin), func() float64 {
+			return streamMemory(b, server, "tls", 25*time.Second, 1)
 		})
 	})
 }
@@ -50,14 +49,14 @@ func BenchmarkMemoryAfterTenTurns(b *testing.B) {
 	onlyWhenFull(b)
 	server := startServer(b, "http")
 	require(b, atMost("KiB a stream after ten turns", 20, memoryMargin), func() float64 {
-		return streamMemory(b, server, "http", "6s", "72s")
+		return streamMemory(b, server, "http", 8*time.Second, 10)
 	})
 }
 
 // BenchmarkMemoryWithHTTP2 has no target.
 func BenchmarkMemoryWithHTTP2(b *testing.B) {
 	onlyWhenFull(b)
-	b.Logf("%.3g KiB a stream", streamMemory(b, startServer(b, "http2"), "http2", "20s", "25s"))
+	b.Logf("%.3g KiB a stream", streamMemory(b, startServer(b, "http2"), "http2", 25*time.Second, 1))
 }
 
 // BenchmarkTenTimes checks that a run ten times as long costs no more for each turn, and no more memory.
@@ -77,7 +76,7 @@ func BenchmarkTenTimes(b *testing.B) {
 				long, _ := fptload(b, url, load(10)...)
 				return []float64{float64(long.cpu) / float64(short.cpu), long.peakKiB / short.peakKiB}
 			}
-			requireAll(b, pick(1, 3), round,
+			requireAll(b, round,
 				atMost("times the CPU", 10, cpuMargin), atMost("times the memory", 1.15, memoryMargin))
 		})
 	}

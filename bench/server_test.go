@@ -24,16 +24,17 @@ type stream struct {
 	Frames int
 	Every  time.Duration // between frames; 0 is as fast as they are read
 	Delay  time.Duration // before the first
+	Pause  time.Duration // one more silence, in the middle
 }
 
 // at returns the base URL at which server answers with this stream.
 func (s stream) at(server string) string {
-	return fmt.Sprintf("%s/%s/%d/%d/%d", server, s.Text, s.Frames, s.Every, s.Delay)
+	return fmt.Sprintf("%s/%s/%d/%d/%d/%d", server, s.Text, s.Frames, s.Every, s.Delay, s.Pause)
 }
 
 // parseStream reads the path that at wrote. A wrong path gives a wrong number of frames, which the client notices.
 func parseStream(path string) (s stream) {
-	_, _ = fmt.Sscan(strings.ReplaceAll(path, "/", " "), &s.Text, &s.Frames, &s.Every, &s.Delay)
+	_, _ = fmt.Sscan(strings.ReplaceAll(path, "/", " "), &s.Text, &s.Frames, &s.Every, &s.Delay, &s.Pause)
 	return s
 }
 
@@ -103,14 +104,21 @@ func (s *streamServer) play(r *http.Request, write func([]byte) error) error {
 	script := s.script(r.URL.Path)
 	s.counter.begin()
 	defer s.counter.end()
+	var wrote times
+	next := read.Add(script.Delay)
 	for i, data := range script.writes {
-		time.Sleep(time.Until(read.Add(script.Delay + time.Duration(i)*script.Every)))
-		if i == 0 && script.Delay > 0 {
-			s.counter.firstFrame(body, read)
+		if i == len(script.writes)/2 {
+			next = next.Add(script.Pause)
 		}
+		time.Sleep(time.Until(next))
+		next = next.Add(script.Every)
+		wrote.add(i, time.Since(read))
 		if err := write(data); err != nil {
 			return err
 		}
+	}
+	if script.Delay > 0 {
+		s.counter.timed(body, wrote)
 	}
 	s.counter.sent(script.Frames)
 	return nil
@@ -157,6 +165,7 @@ func (s *streamServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // serveStreams prints its URL, and serves "http", "tls" or "http2" until it is killed.
+// "nagle" is "http" with Nagle's algorithm left on, as some servers have it.
 func serveStreams(protocol string) error {
 	secure := httptest.NewUnstartedServer(&streamServer{counter: new(counter)})
 	secure.EnableHTTP2 = true
@@ -167,6 +176,7 @@ func serveStreams(protocol string) error {
 	}
 	urls := map[string]string{
 		"http":  "http://" + ln.Addr().String(),
+		"nagle": "http://" + ln.Addr().String(),
 		"tls":   "https://" + ln.Addr().String(),
 		"http2": secure.URL,
 	}
@@ -176,6 +186,9 @@ func serveStreams(protocol string) error {
 		conn, err := ln.Accept()
 		if err != nil {
 			return err
+		}
+		if protocol == "nagle" {
+			_ = conn.(*net.TCPConn).SetNoDelay(false)
 		}
 		if protocol == "tls" {
 			conn = tls.Server(conn, &tls.Config{Certificates: secure.TLS.Certificates})

@@ -27,7 +27,7 @@ func BenchmarkStackReady(b *testing.B) {
 		testkit.Missing(b, err.Error())
 	}
 	round := func() []float64 { return []float64{timeStack(b, docker, images).Seconds()} }
-	requireAll(b, 5, round, atMost("seconds until the stack is ready", 30, noMargin))
+	requireAll(b, round, atMost("seconds until the stack is ready", 30, noMargin))
 }
 
 func timeStack(b *testing.B, docker *stack.Docker, images stack.Images) time.Duration {

@@ -17,8 +17,24 @@ type tally struct {
 	Turns, Frames int64 // of the turns that were written to their end
 	PeakOpen      int64
 	CPU           time.Duration
-	// Delays go from reading a request to writing its first frame, by runId. Only a stream with a Delay has one.
-	Delays map[string]time.Duration
+	// Times has each turn's times, by runId. Only a stream with a Delay has them.
+	Times map[string]times
+}
+
+// times are the server's own, from reading a request to writing a frame.
+type times struct{ TTFB, FirstText, End, MaxGap time.Duration }
+
+// add takes the time of a turn's next write. The second one has the first text.
+func (t *times) add(write int, at time.Duration) {
+	if write == 0 {
+		t.TTFB = at
+	} else {
+		t.MaxGap = max(t.MaxGap, at-t.End)
+	}
+	if write == 1 {
+		t.FirstText = at
+	}
+	t.End = at
 }
 
 // counter keeps the tally in the server's process.
@@ -49,15 +65,15 @@ func (c *counter) sent(frames int) {
 	c.tally.Frames += int64(frames)
 }
 
-func (c *counter) firstFrame(body []byte, read time.Time) {
+func (c *counter) timed(body []byte, wrote times) {
 	var request struct{ RunID string }
 	_ = json.Unmarshal(body, &request) // a turn with no id is missed by whoever looks for it
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.tally.Delays == nil {
-		c.tally.Delays = map[string]time.Duration{}
+	if c.tally.Times == nil {
+		c.tally.Times = map[string]times{}
 	}
-	c.tally.Delays[request.RunID] = time.Since(read)
+	c.tally.Times[request.RunID] = wrote
 }
 
 // encode returns the tally as JSON, and starts a new one.

@@ -16,8 +16,8 @@ const (
 	noMargin     = 0
 )
 
-// maxRounds is how many rounds a figure gets before a miss is believed.
-const maxRounds = 7
+// rounds is how often every figure is measured, whether it is good or bad.
+func rounds() int { return pick(3, 5) }
 
 // target is a bound on one figure.
 type target struct {
@@ -80,28 +80,21 @@ func (t target) describe(rounds []float64) string {
 		t.what, figure, status, side, t.bound, t.limit(), 100*t.margin, rounds)
 }
 
-// measureRounds calls measure, which returns one figure for each target, at least minRounds times.
-// It goes on, up to maxRounds, while any target's median is past its margin.
-// It returns each target's figures.
-func measureRounds(minRounds int, measure func() []float64, targets []target) [][]float64 {
-	figures := make([][]float64, len(targets))
-	for round := 1; round <= maxRounds; round++ {
-		allPass := true
+// measureRounds calls measure, which returns one figure for each target. It returns each target's figures.
+func measureRounds(measure func() []float64, targets int) [][]float64 {
+	figures := make([][]float64, targets)
+	for range rounds() {
 		for i, figure := range measure() {
 			figures[i] = append(figures[i], figure)
-			allPass = allPass && targets[i].passes(figures[i])
-		}
-		if allPass && round >= minRounds {
-			break
 		}
 	}
 	return figures
 }
 
 // requireAll fails the benchmark unless the median of each figure is within its target's margin.
-func requireAll(b *testing.B, minRounds int, measure func() []float64, targets ...target) {
+func requireAll(b *testing.B, measure func() []float64, targets ...target) {
 	b.Helper()
-	for i, rounds := range measureRounds(minRounds, measure, targets) {
+	for i, rounds := range measureRounds(measure, len(targets)) {
 		b.Log(targets[i].describe(rounds))
 		if !targets[i].passes(rounds) {
 			b.Fail()
@@ -109,10 +102,10 @@ func requireAll(b *testing.B, minRounds int, measure func() []float64, targets .
 	}
 }
 
-// require is for a single figure that needs only one round if that round passes.
+// require is requireAll for a single figure.
 func require(b *testing.B, t target, measure func() float64) {
 	b.Helper()
-	requireAll(b, 1, func() []float64 { return []float64{measure()} }, t)
+	requireAll(b, func() []float64 { return []float64{measure()} }, t)
 }
 
 // requireRatio measures two costs in each round, and holds the first over the second to a target.
@@ -131,7 +124,7 @@ func requireRatio(b *testing.B, t target, first, second func() float64) {
 		}
 		return []float64{firsts[n] / seconds[n]}
 	}
-	requireAll(b, pick(2, 5), round, t)
+	requireAll(b, round, t)
 	b.Logf("from %.3g over %.3g µs a frame", firsts, seconds)
 }
 
@@ -144,20 +137,20 @@ func TestTheGateIgnoresNoiseAndCatchesARegression(t *testing.T) {
 		rounds []float64 // exactly those that it must take
 		want   string
 	}{
-		"quiet":             {ceiling, []float64{1.1, 1.2}, "1.2, met"},
-		"just over":         {ceiling, []float64{1.25, 1.18}, "1.25, MISSED"},
+		"quiet":             {ceiling, []float64{1.1, 1.2, 1.2}, "1.2, met"},
+		"just over":         {ceiling, []float64{1.25, 1.18, 1.3}, "1.25, MISSED"},
 		"one noisy round":   {ceiling, []float64{2, 1.1, 1.15}, "1.15, met"},
-		"one lucky round":   {ceiling, []float64{1, 1.4, 1.4, 1.5, 1.4, 1.5, 1.4}, "1.4, FAILED"},
-		"nothing measured":  {ceiling, []float64{1, nan, nan, nan, 1, nan, 1}, "NaN, FAILED"},
+		"one lucky round":   {ceiling, []float64{1, 1.4, 1.4}, "1.4, FAILED"},
+		"nothing measured":  {ceiling, []float64{1, nan, nan}, "NaN, FAILED"},
 		"a floor, noisy":    {floor, []float64{5, 13, 14}, "13, met"},
-		"a floor, too slow": {floor, []float64{14, 8, 8, 8, 8, 8, 8}, "8, FAILED"},
+		"a floor, too slow": {floor, []float64{14, 8, 8}, "8, FAILED"},
 	} {
 		taken := 0
 		measure := func() []float64 {
 			taken++
 			return c.rounds[taken-1 : taken]
 		}
-		got := c.target.describe(measureRounds(2, measure, []target{c.target})[0])
+		got := c.target.describe(measureRounds(measure, 1)[0])
 		if taken != len(c.rounds) || !strings.Contains(got, c.want) {
 			t.Errorf("%s: took %d rounds of %d, and says %s", name, taken, len(c.rounds), got)
 		}

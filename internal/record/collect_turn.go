@@ -28,6 +28,10 @@ func (c *Collector) Turn(t *Turn) {
 		r.Generator.Pause = max(r.Generator.Pause, contract.Span(t.Paused))
 		r.Generator.PausedTurns++
 	}
+	if v.SlowRead {
+		r.Generator.SlowReads++
+		r.Generator.SlowReadMaxGap = max(r.Generator.SlowReadMaxGap, v.Timings.MaxGap)
+	}
 	if len(c.inputs) <= fewPrompts && t.Input != "" {
 		c.inputs[t.Input] = true
 	}

@@ -17,6 +17,10 @@ type Generator struct {
 	// Pause is the longest time that fptload itself stood still, and PausedTurns were open during some pause.
 	Pause       contract.Span `json:"pause_ms,omitzero"`
 	PausedTurns int64         `json:"pausedTurns,omitempty"`
+	// SlowReads counts the turns that were read at intervals. They are in no metric of gaps or output rate.
+	// SlowReadMaxGap is their longest silence, if that was long enough to be timed.
+	SlowReads      int64         `json:"slowReads,omitempty"`
+	SlowReadMaxGap contract.Span `json:"slowReadMaxGap_ms,omitzero"`
 }
 
 // behindMillis is the p99 start lag past which the generator has fallen behind.
@@ -43,4 +47,6 @@ func (g *Generator) add(other *Generator) {
 	g.Connections += other.Connections
 	g.Pause = max(g.Pause, other.Pause)
 	g.PausedTurns += other.PausedTurns
+	g.SlowReads += other.SlowReads
+	g.SlowReadMaxGap = max(g.SlowReadMaxGap, other.SlowReadMaxGap)
 }

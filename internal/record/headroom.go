@@ -38,11 +38,22 @@ func (f *Facts) Headrooms() (rooms []Headroom) {
 		{"L6", "stream size", Bytes, float64(limits.StreamBytes), size},
 		{"L7", "frames", Frames, float64(limits.Frames), number},
 	} {
-		if m := f.Metrics[l.metric]; !m.Empty() && l.limit > 0 {
-			rooms = append(rooms, Headroom{l.rule, l.name, l.show(m.Max), l.show(l.limit), m.Max / l.limit})
+		if worst, found := f.worst(l.metric); found && l.limit > 0 {
+			rooms = append(rooms, Headroom{l.rule, l.name, l.show(worst), l.show(l.limit), worst / l.limit})
 		}
 	}
 	return rooms
+}
+
+// worst is the largest value that any turn had for a metric, also a turn that gave it no sample.
+func (f *Facts) worst(metric string) (value float64, found bool) {
+	if m := f.Metrics[metric]; !m.Empty() {
+		value, found = m.Max, true
+	}
+	if gap := f.Generator.SlowReadMaxGap; metric == MaxGap && gap > 0 {
+		return max(value, gap.Millis()), true
+	}
+	return value, found
 }
 
 // HeadroomsOf is Headrooms for a single turn.

@@ -92,12 +92,12 @@ func (t *Turn) String() string {
 // End is when the turn ended.
 func (t *Turn) End() time.Time { return t.Verdict.Time.Add(t.Verdict.Timings.Total.Duration()) }
 
-// late is how long after its planned start the turn began.
+// late is how long after its planned start the turn began, not counting Timings.Queued.
 func (t *Turn) late() contract.Span {
 	if t.Planned.IsZero() {
 		return 0
 	}
-	return contract.Span(max(t.Verdict.Time.Sub(t.Planned), 0))
+	return contract.Span(max(t.Verdict.Time.Sub(t.Planned)-t.Timings.Queued.Duration(), 0))
 }
 
 // Samples calls each for every value that the turn adds to a built-in trend, but agent_gap.
@@ -124,7 +124,7 @@ func (t *Turn) Samples(each func(metric string, value float64, timedOut bool)) {
 	waited(TTFB, at.TTFB, 0)
 	waited(FirstText, at.FirstText, 0)
 	waited(Wait, at.FirstText, t.late()+at.Total-at.Stream)
-	if at.MaxGap != 0 {
+	if at.MaxGap != 0 && !v.SlowRead {
 		each(MaxGap, at.MaxGap.Millis(), v.Code == contract.IdleTimeout)
 	}
 	if !v.Counts() && !t.Cut || at.Total == 0 {
@@ -143,8 +143,10 @@ func (t *Turn) Samples(each func(metric string, value float64, timedOut bool)) {
 
 // Lag is our own delay, from the planned start to the write, less the time to connect.
 func (t *Turn) Lag() contract.Span {
-	if at := &t.Verdict.Timings; at.Stream != 0 {
-		return t.late() + max(at.Total-at.Stream-at.Connect, 0)
+	at := &t.Verdict.Timings
+	lag := t.late() + at.Queued
+	if at.Stream != 0 {
+		lag += max(at.Total-at.Stream-at.Connect, 0)
 	}
-	return t.late()
+	return lag
 }

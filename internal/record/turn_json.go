@@ -36,6 +36,7 @@ type storedTurn struct {
 	Connection  int64              `json:"connection,omitempty"`
 	Tags        Tags               `json:"tags,omitempty"`
 	Warmup      bool               `json:"warmup,omitempty"`
+	SlowRead    bool               `json:"slowRead,omitempty"`
 }
 
 // MarshalJSON writes a line of turns.jsonl.
@@ -45,7 +46,7 @@ func (t *Turn) MarshalJSON() ([]byte, error) {
 		Outcome: t.Outcome, Code: t.Code, Good: t.Good(), Status: t.Status, Timings: t.Timings,
 		Input: t.Input, InputCut: t.InputCut, Source: t.Source, AnswerChars: t.AnswerChars,
 		UserID: t.UserID, Number: t.Number, Attachments: t.Attachments,
-		Address: t.Address, Connection: t.Connection, Tags: t.Tags, Warmup: t.Warmup,
+		Address: t.Address, Connection: t.Connection, Tags: t.Tags, Warmup: t.Warmup, SlowRead: t.SlowRead,
 	}
 	if found := t.FirstError(); found != nil {
 		s.Finding = found.ID
@@ -67,7 +68,7 @@ func (t *Turn) UnmarshalJSON(data []byte) error {
 	v := &contract.Verdict{
 		RunID: s.RunID, ThreadID: s.ThreadID, Time: s.StartedAt, TraceID: s.TraceID,
 		Outcome: s.Outcome, Code: s.Code, Status: s.Status, Timings: s.Timings,
-		AnswerChars: s.AnswerChars, Address: s.Address, Connection: s.Connection,
+		AnswerChars: s.AnswerChars, Address: s.Address, Connection: s.Connection, SlowRead: s.SlowRead,
 	}
 	if s.Finding != "" || v.Good() && !s.Good { // an early line does not name the finding
 		v.Findings = []contract.Finding{{ID: cmp.Or(s.Finding, "not-good"), Severity: contract.Error}}

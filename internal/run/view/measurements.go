@@ -73,6 +73,9 @@ func timingTable(r *result.Run) report.Table {
 		}
 		row := table.Add(slices.Concat([]string{name}, percentiles(m))...)
 		row[0].Note = gloss(name)
+		if slow := r.Generator.SlowReads; name == record.Gap && slow > 0 {
+			row[len(row)-1].Text += fmt.Sprintf("  (from a random %d of the turns)", r.Turns.Started-slow)
+		}
 		if m.TimedOut > 0 {
 			row[len(row)-1].Text += fmt.Sprintf("  (%d unfinished, counted at the time waited)", m.TimedOut)
 		}

@@ -109,7 +109,7 @@ func TestTurnsOnAFakeModel(t *testing.T) {
 		open := m.Begin(&req, Options{})
 		answer := ask(t, server.URL, req.Input)
 		for i := range int(share * float64(len(answer))) {
-			open.Hear("m", answer[i:i+1])
+			open.Hear("m", []byte(answer[i:i+1]))
 		}
 		turn, err := open.End(t.Context())
 		if err != nil {

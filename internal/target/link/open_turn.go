@@ -77,13 +77,13 @@ func (m *Model) Begin(req *contract.Request, options Options) *OpenTurn {
 }
 
 // Hear takes the next piece of a message that the user gets.
-func (o *OpenTurn) Hear(messageID, text string) {
+func (o *OpenTurn) Hear(messageID string, text []byte) {
 	if o.messages != nil {
 		if o.messages[messageID] == nil {
 			o.messages[messageID] = new(strings.Builder)
 			o.order = append(o.order, messageID)
 		}
-		o.messages[messageID].WriteString(text)
+		o.messages[messageID].Write(text)
 	}
 	o.text = append(o.text, text...)
 	if len(o.text) >= scanBytes {

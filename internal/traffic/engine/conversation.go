@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"fptload/internal/record"
 	"fptload/internal/wire/client"
@@ -23,7 +24,8 @@ type Conversation struct {
 	agent   *client.Client
 	history []contract.Message
 	played  int
-	forked  bool // the next turn carries the history (Q3)
+	ended   time.Time // when the last turn did; we may have learned of it later
+	forked  bool      // the next turn carries the history (Q3)
 }
 
 // Conversation starts a new thread with an agent; nil is the engine's own.
@@ -66,6 +68,7 @@ func (c *Conversation) Play(ctx context.Context, t *Turn) (*record.Turn, error) 
 	c.Pending = verdict.Interrupt
 	c.forked = false
 	c.played++
+	c.ended = verdict.End()
 	if !t.Options.DropAnswer {
 		asked := contract.Message{Role: "user", Content: t.Request.Input}
 		answered := contract.Message{Role: "assistant", Content: verdict.Answer}

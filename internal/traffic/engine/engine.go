@@ -128,8 +128,7 @@ type Engine struct {
 	garbled     sync.Once
 
 	measureFrom atomic.Pointer[time.Time] // the end of the warm-up; nil until Run starts
-	open        atomic.Int64
-	peak        atomic.Int64
+	open        openCount
 	iterations  atomic.Int64
 	lastStart   atomic.Int64 // of a turn, in Unix nanoseconds
 	stoppedAt   atomic.Pointer[time.Time]

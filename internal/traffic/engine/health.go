@@ -42,23 +42,24 @@ func currentUsage() usage {
 	return u
 }
 
-// watch samples the open streams, and looks at the abortOnFail thresholds.
+// watch counts the open streams, and looks at the abortOnFail thresholds.
 func (e *Engine) watch(ctx context.Context, start time.Time) {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
-	for last, ticks := start, 1; ; ticks++ {
+	e.open.takeStreamTime() // of the turns before the load
+	for ticks := 1; ; ticks++ {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
 		now := time.Now()
+		streamTime := e.open.takeStreamTime()
 		e.With(func(r *record.Facts) {
 			if !e.WarmingUp(now) {
-				r.Timeline.At(now).StreamSeconds += float64(e.open.Load()) * now.Sub(last).Seconds()
+				r.Timeline.At(now).StreamSeconds += streamTime.Seconds()
 			}
 		})
-		last = now
 		if ticks%4 != 0 || e.config.JudgeGoal == nil {
 			continue
 		}
@@ -74,7 +75,7 @@ func (e *Engine) reportHealth(r *record.Facts) {
 	now, g := currentUsage(), &r.Generator
 	seconds := now.at.Sub(e.usage.at).Seconds()
 	g.Cores = runtime.GOMAXPROCS(0)
-	g.PeakOpen = e.peak.Load()
+	_, g.PeakOpen = e.open.counts()
 	g.FileLimit = e.usage.fileLimit
 	if seconds > 0 {
 		g.CPU = min(max(now.cpu-e.usage.cpu, 0)/seconds/float64(g.Cores), 1)
@@ -112,9 +113,10 @@ type Progress struct {
 
 // Progress may be called at any time before Finish.
 func (e *Engine) Progress() (p Progress) {
+	open, _ := e.open.counts()
 	e.With(func(r *record.Facts) {
 		p = Progress{
-			Open: e.open.Load(), Ended: r.Turns.Started, Good: r.Turns.Good, Dropped: r.Turns.Dropped,
+			Open: open, Ended: r.Turns.Started, Good: r.Turns.Good, Dropped: r.Turns.Dropped,
 			Bad:       r.Turns.Started - r.Turns.Good - r.Turns.Outcomes[contract.Cancelled],
 			WarmingUp: e.WarmingUp(time.Now()),
 			TTFB:      r.Metrics[record.TTFB].Percentile(95), Wait: r.Metrics[record.Wait].Percentile(95),

@@ -29,13 +29,7 @@ func (e *Engine) beginLink(t *Turn, options *client.Options) (*contract.Request,
 		return &t.Request, nil
 	}
 	options.DropAnswer = options.DropAnswer && e.config.Fallback == nil
-	onFrame := options.OnFrame
-	options.OnFrame = func(f contract.Frame) bool {
-		if f.Type == contract.TextContent && !f.Dropped {
-			open.Hear(f.ID, f.Delta)
-		}
-		return onFrame == nil || onFrame(f)
-	}
+	options.OnText = open.Hear
 	return marked, open
 }
 
@@ -45,7 +39,7 @@ func (e *Engine) endLink(ctx context.Context, open *link.OpenTurn, t *record.Tur
 		return
 	}
 	if t.Interrupt != nil {
-		open.Hear("", t.Interrupt.Prompt)
+		open.Hear("", []byte(t.Interrupt.Prompt))
 	}
 
 	linked, err := open.End(ctx)

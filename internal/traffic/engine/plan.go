@@ -222,7 +222,7 @@ func (e *Engine) PlayPlan(ctx context.Context, plan Plan) {
 		plan.Prompts = prompts.Builtin(e.config.Seed)
 	}
 	e.With(func(r *record.Facts) { r.Settings.Plan = plan.String() })
-	user := &planUser{engine: e, plan: &plan, tags: record.Tags{"scenario": PlanScenario}}
+	user := &planUser{engine: e, plan: &plan, tags: record.Tags{"scenario": PlanScenario}, slow: e.readsSlowly(&plan)}
 	_ = e.Run(ctx, executor.Scenario{ // only NewUser can fail
 		Name: PlanScenario, Executor: plan.Executor(&e.config),
 		GracefulStop: cmp.Or(plan.GracefulStop, DefaultGracefulStop),

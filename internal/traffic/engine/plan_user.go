@@ -17,6 +17,7 @@ type planUser struct {
 	engine *Engine
 	plan   *Plan
 	tags   record.Tags
+	slow   bool // most streams are read slowly
 }
 
 func (u *planUser) Iterate(ctx context.Context, it executor.Iteration) {
@@ -25,27 +26,29 @@ func (u *planUser) Iterate(ctx context.Context, it executor.Iteration) {
 	think := func() time.Duration {
 		return p.Think + time.Duration(random.Float64()*float64(max(p.ThinkMax-p.Think, 0)))
 	}
+	chat := u.engine.Conversation(nil)
 	if p.Threads != nil {
-		u.continueThread(ctx, it)
-	} else if !u.playConversation(ctx, it, think) {
+		u.continueThread(ctx, it, chat)
+	} else if !u.playConversation(ctx, it, chat, think) {
 		return
 	}
 	// In the closed model a user also thinks before the next iteration, if there is one.
 	total := p.iterations()
 	hasNext := total == 0 || it.Number+int64(max(p.VUs, 1)) < total
 	if p.Rate == 0 && !p.replays() && hasNext {
-		clock.Sleep(it.Stopping, think())
+		clock.Sleep(it.Stopping, time.Until(chat.ended.Add(think())))
 	}
 }
 
 // playConversation reports whether the run goes on.
-func (u *planUser) playConversation(ctx context.Context, it executor.Iteration, think func() time.Duration) bool {
-	chat := u.engine.Conversation(nil)
+func (u *planUser) playConversation(
+	ctx context.Context, it executor.Iteration, chat *Conversation, think func() time.Duration,
+) bool {
 	script := u.plan.Prompts.Pick(it.Number, u.plan.Turns)
 	for i, prompt := range script {
 		planned := it.Planned
 		if i > 0 {
-			pause := think()
+			pause := max(time.Until(chat.ended.Add(think())), 0)
 			if u.plan.replays() {
 				pause = max(time.Until(it.Planned.Add(prompt.At-script[0].At)), 0)
 			}
@@ -67,6 +70,7 @@ func (u *planUser) converse(ctx context.Context, chat *Conversation, turn *Turn,
 		turn.Planned = planned
 		turn.Tags = u.tags
 		turn.Options.DropAnswer = true
+		turn.Options.ReadSlowly = u.slow && rand.IntN(promptShare) != 0
 		if _, err := chat.Play(ctx, turn); err != nil {
 			return false
 		}

@@ -108,9 +108,6 @@ func (e *Engine) begin(ctx context.Context, t *Turn) (*record.Turn, error) {
 
 // send plays a turn on the wire, and puts its verdict in record.
 func (e *Engine) send(ctx context.Context, t *Turn, ended *record.Turn, tapes *recording.Budget) *client.Turn {
-	e.notePeak(e.open.Add(1))
-	defer e.open.Add(-1)
-
 	options := t.Options
 	if !ended.Warmup && !t.Unmeasured {
 		gaps := &gapBatch{engine: e, tags: ended.Tags}
@@ -119,25 +116,18 @@ func (e *Engine) send(ctx context.Context, t *Turn, ended *record.Turn, tapes *r
 	}
 	request, open := e.beginLink(t, &options)
 	pausedBefore := e.pauses.enter()
+	options.OnBegin = e.open.enter
 	played := t.Client.Record(ctx, request, options, tapes)
 	ended.Paused = e.pauses.leave(pausedBefore)
 	ended.Verdict = new(contract.Verdict) // a copy, since a turn that is kept goes on listening
 	*ended.Verdict = played.Verdict
+	e.open.leave(ended.End())
 	ended.Cut = played.Verdict.Outcome == contract.Cancelled && ctx.Err() != nil
 	e.endLink(ctx, open, ended)
 	excusePause(ended)
 	played.Verdict = *ended.Verdict
 	e.prove(ctx, t, ended)
 	return played
-}
-
-func (e *Engine) notePeak(open int64) {
-	for {
-		peak := e.peak.Load()
-		if open <= peak || e.peak.CompareAndSwap(peak, open) {
-			return
-		}
-	}
 }
 
 // gapBatch spares the collector's lock a visit for every read.

@@ -49,9 +49,8 @@ func (t *Threads) putBack(th *thread) {
 }
 
 // continueThread plays one turn of the plan's Threads.
-func (u *planUser) continueThread(ctx context.Context, it executor.Iteration) {
+func (u *planUser) continueThread(ctx context.Context, it executor.Iteration, chat *Conversation) {
 	th := u.plan.Threads.take(u.plan)
-	chat := u.engine.Conversation(nil)
 	if th.played == 0 {
 		th.id = chat.ThreadID
 		th.userID = userIDOf(ctx, chat.agent.Config().UserID)

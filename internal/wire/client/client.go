@@ -35,6 +35,8 @@ type Client struct {
 	dialer    *dialer
 	idle      *pool
 	shared    *sharedPool
+	dials     dialQueue
+	slowReads *slowReads
 	transport *http.Transport // for /health
 }
 
@@ -57,6 +59,9 @@ func New(config Config) (*Client, error) {
 		idle:   new(pool),
 		shared: new(sharedPool),
 		dialer: newDialer(config),
+
+		dials:     make(dialQueue, mostDials),
+		slowReads: new(slowReads),
 	}
 	config.Masker.Add(config.Secrets()...)
 	c.rules = contract.Rules{
@@ -144,16 +149,23 @@ func random8() []byte {
 // Options are the settings of one turn. The callbacks run on the caller's
 // goroutine, before the next read.
 type Options struct {
+	// OnBegin is called when the turn begins, which is after any wait for our own other dials.
+	OnBegin func()
 	// OnHead sees the response's status and headers. Returning false cancels the turn.
 	OnHead func(status int, header http.Header) bool
 	// OnBody sees the decoded bytes of each read before they are judged, and the body of a
 	// refusal too. They are valid only during the call.
 	OnBody func([]byte)
 	// OnFrame sees every frame, dropped ones too. Returning false cancels the turn.
-	OnFrame   func(contract.Frame) bool
+	OnFrame func(contract.Frame) bool
+	// OnText sees the deltas of text, at less cost than OnFrame. They are valid only during the call.
+	OnText    func(messageID string, delta []byte)
 	OnComment func(at time.Duration)
 	// OnGap sees each silence between reads, from the first frame on.
 	OnGap func(time.Duration)
+	// ReadSlowly allows reading the stream only every ReadInterval, once it has given its first text.
+	// The call may then return that long after the turn has ended. See slow_read.go.
+	ReadSlowly bool
 	// CancelAfter closes the connection that long after the request's write (E6).
 	CancelAfter time.Duration
 	// Header replaces the client's headers name by name; no values removes one.

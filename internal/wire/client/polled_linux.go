@@ -31,6 +31,7 @@ type polledSocket struct {
 	writeDeadline time.Time
 	alarm         *time.Timer // for readDeadline
 	owed          int         // bytes that Read still gives after its deadline, or notCounted
+	pace          pace
 }
 
 const notCounted = -1
@@ -93,11 +94,13 @@ func (s *polledSocket) Read(into []byte) (int, error) {
 			return s.readOwed(into)
 		}
 		if s.drained {
-			<-s.wake
+			s.await()
 		}
-		if n, err := s.receive(into); !errors.Is(err, errEmpty) {
+		n, err := s.receive(into)
+		if !errors.Is(err, errEmpty) {
 			return n, err
 		}
+		s.pace.quick = false
 	}
 }
 

@@ -78,6 +78,18 @@ func (p *pool) get(to route) *conn {
 	}
 }
 
+// empty reports whether no connection is idle.
+func (p *pool) empty() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, idle := range p.conns {
+		if len(idle) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // pop takes the newest connection, or returns nil.
 func (p *pool) pop(to route) *conn {
 	p.mu.Lock()

@@ -34,6 +34,8 @@ type response struct {
 	dialer    *dialer                     // knows a proxy's own responses; may be nil
 	onHead    func(int, http.Header) bool // may be nil
 	onBody    func([]byte)                // may be nil
+	slowReads *slowReads                  // nil if the stream is read promptly
+	slowed    bool                        // the socket has been told to read slowly
 }
 
 // play reads the response. It returns nil once the judge is done, or else what stopped it.
@@ -45,7 +47,9 @@ func (r *response) play() error {
 		r.quoteRefusal()
 		return nil
 	}
+	defer r.readPromptly()
 	for !r.judge.Done() {
+		r.slowDownAfterText()
 		data, err := r.next()
 		r.judge.Body(r.wire.now, data)
 		switch {

@@ -18,6 +18,10 @@ type polled interface {
 	// arrival is when the kernel received the last byte that was read.
 	arrival() time.Time
 	stillIdle() bool
+	// readSlowly makes Read sleep between two reads of a quick stream, or stop doing so.
+	readSlowly(on bool)
+	// segments counts the TCP segments with data that have come since it was last called.
+	segments() int
 }
 
 // startPolling moves the socket to our own poller, if this system has one. From then on, only one

@@ -109,30 +109,43 @@ func readRequest(conn net.Conn) (size int64) {
 }
 
 func TestWireOnSockets(t *testing.T) {
-	onEachSocket(t, func(t *testing.T, scheme string) {
-		for name, c := range wireCases() {
-			limits := patient()
-			switch c.code {
-			case contract.TTFBTimeout:
-				limits.TTFB = 30 * time.Millisecond
-			case contract.IdleTimeout:
-				limits.Idle = 30 * time.Millisecond
-			}
-			v := send(t, served(t, scheme, limits, func(conn net.Conn) {
-				readRequest(conn)
-				for _, w := range c.writes {
-					if w.pause == forever {
-						<-t.Context().Done()
-					}
-					time.Sleep(time.Millisecond)
-					_, _ = io.WriteString(conn, w.data)
+	onEachSocket(t, func(t *testing.T, scheme string) { playWireCases(t, scheme, Options{}, 30*time.Millisecond) })
+}
+
+func TestWireReadSlowly(t *testing.T) {
+	for _, scheme := range []string{"http", "https"} {
+		playWireCases(t, scheme, Options{ReadSlowly: true}, 3*contract.ExactGap)
+	}
+}
+
+// playWireCases plays them all at once. idle is the limit in the cases that must miss it.
+func playWireCases(t *testing.T, scheme string, opts Options, idle time.Duration) {
+	var cases sync.WaitGroup
+	for name, c := range wireCases() {
+		limits := patient()
+		switch c.code {
+		case contract.TTFBTimeout:
+			limits.TTFB = 30 * time.Millisecond
+		case contract.IdleTimeout:
+			limits.Idle = idle
+		}
+		agent := served(t, scheme, limits, func(conn net.Conn) {
+			readRequest(conn)
+			for _, w := range c.writes {
+				if w.pause == forever {
+					<-t.Context().Done()
 				}
-			}))
-			if v.Code != c.code || v.Answer != c.answer {
+				time.Sleep(time.Millisecond)
+				_, _ = io.WriteString(conn, w.data)
+			}
+		})
+		cases.Go(func() {
+			if v := agent.Send(t.Context(), agent.NewRequest("1", ""), opts); v.Code != c.code || v.Answer != c.answer {
 				t.Errorf("%s: got %s (%s), %q", name, v.Code, v.Cause, v.Answer)
 			}
-		}
-	})
+		})
+	}
+	cases.Wait()
 }
 
 func TestAnAgentThatNeverPausesStillTimesOut(t *testing.T) {

@@ -28,6 +28,7 @@ type Turn struct {
 	sent     bool   // the whole request was written
 	tries    int    // how often it was handed to a connection
 	address  string // of a connection that failed
+	queued   contract.Span
 }
 
 // Record sends a turn, and keeps the response's bytes on a tape for Keep, within budget.
@@ -37,13 +38,19 @@ type Turn struct {
 // Past 8 KiB a stack doubles, and it is then most of a stream's memory.
 func (c *Client) Record(ctx context.Context, req *contract.Request, opts Options, budget *recording.Budget) *Turn {
 	t := c.newTurn(req, &opts, budget)
+	dialled := t.awaitDial(ctx, &opts)
+	if opts.OnBegin != nil {
+		opts.OnBegin()
+	}
 	began := time.Now()
 	for {
 		connected := t.connect(ctx, &opts)
+		dialled()
 		if !connected {
 			t.unsent(began)
 			return t
 		}
+		t.choosePace(&opts)
 		stop := context.AfterFunc(ctx, t.conn.hangUp)
 		err := t.response.play()
 		hungUp := !stop()
@@ -86,6 +93,7 @@ func (c *Client) newTurn(req *contract.Request, opts *Options, budget *recording
 	t.request.ProtocolVersion = cmp.Or(req.ProtocolVersion, contract.ProtocolVersion)
 	judge := contract.NewJudge(req, &c.rules)
 	judge.OnFrame = opts.OnFrame
+	judge.OnText = opts.OnText
 	judge.OnComment = opts.OnComment
 	judge.OnGap = opts.OnGap
 	judge.DropAnswer = opts.DropAnswer
@@ -108,7 +116,7 @@ func (t *Turn) unsent(began time.Time) {
 	t.Verdict.Time = began
 	t.Verdict.TraceID = t.traceID
 	t.Verdict.Address = t.address
-	t.Verdict.Timings = contract.Timings{Total: contract.Took(time.Since(began))}
+	t.Verdict.Timings = contract.Timings{Queued: t.queued, Total: contract.Took(time.Since(began))}
 }
 
 // conclude gives the turn its verdict, after err has stopped the reading.
@@ -118,6 +126,7 @@ func (t *Turn) conclude(ctx context.Context, began time.Time, err error) {
 	t.Verdict.TraceID = t.traceID
 	t.Verdict.Address = t.conn.address
 	t.Verdict.Connection = t.conn.number
+	t.Verdict.Timings.Queued = t.queued
 	t.Verdict.Timings.Connect = t.conn.took
 	t.Verdict.Timings.Total += contract.Span(t.response.wire.start.Sub(began))
 }
@@ -265,6 +274,7 @@ func (t *Turn) endedByAgent() bool {
 func (t *Turn) release() {
 	r := &t.response
 	reusable := t.sent && r.keepAlive && r.body.whole() && len(r.wire.unread) == 0 && !t.client.config.NoReuse
+	t.checkPace()
 	r.release()
 	switch {
 	case reusable:

@@ -34,6 +34,7 @@ type wire struct {
 	replay []recording.Write // reads to give out again before the connection's
 
 	now      time.Duration // when the latest bytes came, or a read gave up
+	lastByte time.Duration // when the latest bytes came
 	deadline time.Duration // the connection's read deadline
 	overdue  time.Duration // the deadline whose last reads have begun
 	err      error         // what ended the connection
@@ -97,6 +98,7 @@ func (w *wire) read(buffer []byte) {
 	n, err := w.conn.Read(buffer)
 	if n > 0 {
 		w.now = max(w.now, w.conn.socket.arrival().Sub(w.start))
+		w.lastByte = w.now
 	} else {
 		w.now = time.Since(w.start)
 	}

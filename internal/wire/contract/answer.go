@@ -102,7 +102,9 @@ func (j *Judge) describeAnswer(v *Verdict) {
 	v.AnswerChars = a.chars
 	v.AnswerKey = cmp.Or(a.hash, 1)
 	v.AnswerExcerpt = a.excerpt(j.rules)
-	v.OutputRate = a.rate()
+	if !v.SlowRead {
+		v.OutputRate = a.rate()
+	}
 }
 
 // checkAnswer adds a finding if the answer is one that the user has named as bad.

@@ -5,6 +5,15 @@ import (
 	"time"
 )
 
+// ExactGap is the length past which a silence is timed exactly, also in a stream that is read slowly.
+const ExactGap = 500 * time.Millisecond
+
+// ExpectSlowReads says that bytes may be read up to ExactGap after they came. Call it before Head.
+func (j *Judge) ExpectSlowReads() { j.verdict.SlowRead = true }
+
+// HasText reports whether the user has seen any text yet.
+func (j *Judge) HasText() bool { return j.transcript.lastText != 0 }
+
 // Deadline is when the next time limit runs out, counted from when the request was written.
 func (j *Judge) Deadline() time.Duration {
 	at, _ := j.nextTimeout()
@@ -33,7 +42,7 @@ func (j *Judge) Expired(at time.Duration) Verdict {
 		return j.Verdict()
 	}
 	_, code := j.nextTimeout()
-	if code == IdleTimeout && j.OnGap != nil {
+	if code == IdleTimeout && j.OnGap != nil && !j.verdict.SlowRead {
 		j.OnGap(at - j.lastByte)
 	}
 	ended := *j
@@ -67,7 +76,9 @@ func (j *Judge) firstFrame() {
 		return
 	}
 	timings.TTFB = Took(j.now)
-	timings.MaxGap = Took(0)
+	if !j.verdict.SlowRead {
+		timings.MaxGap = Took(0)
+	}
 	j.lastByte = j.now
 	if limit := j.rules.Limits.TTFB; j.now > limit {
 		j.Note(TTFBAtRisk, fmt.Sprintf("the headers took %v and the first frame %v in all, which is over %v",
@@ -84,8 +95,11 @@ func (j *Judge) recordGap(endedByBytes bool) {
 		return
 	}
 	j.lastByte = j.now
+	if j.verdict.SlowRead && gap <= ExactGap {
+		return // it may be only the time between two of our reads
+	}
 	timings.MaxGap = max(timings.MaxGap, Span(gap))
-	if endedByBytes && j.OnGap != nil {
+	if endedByBytes && j.OnGap != nil && !j.verdict.SlowRead {
 		j.OnGap(gap)
 	}
 	if limits := &j.rules.Limits; gap > limits.Heartbeat() {

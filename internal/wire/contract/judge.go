@@ -14,9 +14,12 @@ import (
 type Judge struct {
 	// OnFrame sees every frame, dropped ones too. Returning false cancels the turn.
 	OnFrame func(Frame) bool
+	// OnText sees the delta of every text frame that is not dropped. The bytes are valid only during the call.
+	// Unlike OnFrame, it leaves the fast path on.
+	OnText func(messageID string, delta []byte)
 	// OnComment sees every comment line.
 	OnComment func(at time.Duration)
-	// OnGap sees every silence after the first frame.
+	// OnGap sees every silence after the first frame, unless the stream is read slowly.
 	OnGap func(time.Duration)
 	// DropAnswer leaves Verdict.Answer empty, so that a long answer takes no memory.
 	DropAnswer bool

@@ -36,9 +36,10 @@ type partKey struct {
 // part is anything with a start and an end.
 type part struct {
 	kind    partKind
-	opened  int  // frame number
-	depth   int  // open while positive; only steps of one name nest
-	hasText bool // a text message has shown something that is not blank
+	id      string // of a text message, if the judge has OnText
+	opened  int    // frame number
+	depth   int    // open while positive; only steps of one name nest
+	hasText bool   // a text message has shown something that is not blank
 	// hasResult is true once a tool call has got its result.
 	hasResult bool
 }
@@ -142,6 +143,9 @@ func (j *Judge) textContent(f *fields) {
 	if opened && p != j.transcript.last {
 		j.startAnswer(p)
 	}
+	if j.OnText != nil {
+		p.id = f.text(keyMessageID)
+	}
 	j.addText(p, unquote(&j.scratch, f[keyDelta]))
 	if j.OnFrame == nil {
 		j.template.learn(p, j.current, f[keyDelta], f[keyEventID])
@@ -149,6 +153,9 @@ func (j *Judge) textContent(f *fields) {
 }
 
 func (j *Judge) addText(p *part, delta []byte) {
+	if j.OnText != nil {
+		j.OnText(p.id, delta)
+	}
 	if len(delta) == 0 {
 		return
 	}

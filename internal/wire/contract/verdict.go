@@ -49,6 +49,9 @@ type Verdict struct {
 	AnswerExcerpt string `json:"-"`
 	// OutputRate is the answer's characters a second, after its first text. It is 0 if all came at once.
 	OutputRate float64 `json:"outputRate,omitempty"`
+	// SlowRead says that the stream was read at intervals after its first text. It then has no OutputRate,
+	// and a MaxGap only if that is over ExactGap.
+	SlowRead bool `json:"slowRead,omitempty"`
 
 	// Address is the IP address and port that the turn went to.
 	// Connection numbers the connection that it took, from 1.
@@ -103,6 +106,8 @@ func (v *Verdict) Why() string {
 // Timings are the times of one turn. Headers, TTFB, FirstText and Stream count from when the request
 // was written. Total also includes connecting. Zero means that the event never happened.
 type Timings struct {
+	// Queued is how long the turn waited for our own other handshakes before it began. No other time includes it.
+	Queued    Span `json:"queued_ms,omitzero"`
 	Connect   Span `json:"connect_ms,omitzero"`
 	Headers   Span `json:"headers_ms,omitzero"`
 	TTFB      Span `json:"ttfb_ms,omitzero"`
