@@ -44,8 +44,7 @@ Exit status: 0 healthy, 98 inconclusive, 99 any other cause.`,
 		"send the probes into this thread, which writes into a real conversation")
 	flags.Var(durationValue(&f.options.ListenOn, 1), "listen-on",
 		"how long to listen past a timeout (default: 3 times --ttfb-timeout, from 5s to 1m)")
-	flags.StringVar(&f.script.prompts, "prompts", "",
-		"a .txt, .csv or .jsonl `file` of the usual traffic (default: that of --from, or a built-in set)")
+	f.script.addPrompts(cmd, "the usual traffic (default: that of --from, or a built-in set)")
 	flags.StringVar(&f.from, "from", "", "the `folder` of a run that saw the timeouts, whose late turns are replayed")
 	flags.Var(durationValue(&f.options.Idle, 1), "idle", "also leave the agent alone this long before one more turn")
 	flags.StringVar(&f.options.AttachmentURL, "attachment-url", "",

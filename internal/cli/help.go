@@ -29,12 +29,14 @@ var flagGroups = []flagGroup{
 		".*image"),
 	group("Model", "model.*", "fake-model", "fallback-answer"),
 	group("Load", "rate", "arrivals", "iterations", "ramp-up", "stage", "graceful-stop", "think", "turns", "warmup",
-		"on-interrupt", "max-open", "seed", "env", "shard", "start-at", "soak.*", ".*-rate", "hold", "step-duration"),
+		"prompt-column", "on-interrupt", "max-open", "seed", "env", "shard", "start-at",
+		"soak.*", ".*-rate", "hold", "step-duration"),
 	group("Limits", ".*-timeout", "max-.*", "profile", "bad-answer", "strict-egress", "threshold", "speed"),
 	group("Connection", "http2", "no-reuse", "trace", "cacert", "cert", "key", "insecure", "resolve", "proxy",
 		"source-addr"),
 	group("Console", "console.*", "adapter", "bug"),
-	group("Output", "out", "json", "tag", "dry-run", "metrics-listen", "no-record", "summary-export", "exit-zero"),
+	group("Output", "out", "json", "tag", "dry-run", "metrics-listen", "no-record", "summary-export", "exit-zero",
+		"quiet", "no-color"),
 }
 
 // groupHelp puts the flags of each command that tests an agent under headings.

@@ -33,7 +33,7 @@ fptload run, for the whole load. Headers and keys are never printed: the pods ta
 them from a Secret. The verdict comes from fptload merge, not from the Job.`,
 		Example: `  fptload kube --shards 4 --image registry.example.com/fptload:1 --url https://agent.example.com/fpt \
     --rate 200 --duration 10m --max-turns 120000 | kubectl create -f -
-  kubectl logs -l job-name=fptload --tail=-1 | fptload merge -`,
+  kubectl logs -l job-name=fptload --tail=-1 --ignore-errors | fptload merge -`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.print,
 	}

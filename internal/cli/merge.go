@@ -21,7 +21,7 @@ func newMergeCommand() *cobra.Command {
 the whole. Give run folders, or logs with the summaries that --json prints; - reads
 a log from stdin. A missing shard makes a pass unknown, and a repeated one is refused.`,
 		Example: `  fptload merge results/shard-1 results/shard-2 --out results/whole
-  kubectl logs -l job-name=fptload --tail=-1 | fptload merge -`,
+  kubectl logs -l job-name=fptload --tail=-1 --ignore-errors | fptload merge -`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: f.run,
 	}

@@ -50,7 +50,7 @@ containers; --speed then defaults to 10, and --soak-vus to 100.`,
 	flags.Var(durationValue(&f.soak.Duration, time.Second), "soak", "how long the soak lasts")
 	flags.Var(countValue(&f.soak.VUs, engine.MostUsers), "soak-vus", "virtual users in the soak")
 	flags.StringVar(&f.baseline, "baseline", "", "the run `folder` of an earlier night, to compare with")
-	flags.StringVar(&f.prompts.prompts, "prompts", "", "a `file` of what users say in the soak")
+	f.prompts.addPrompts(cmd, "what users say in the soak")
 	thresholdFlag(cmd, &f.thresholds)
 	flags.Lookup("threshold").Usage += "; it judges the soak"
 	flags.StringArrayVar(&f.scripts, "script", nil, "a `file` with a test of your own, as for fptload run; repeatable")

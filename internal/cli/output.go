@@ -31,8 +31,9 @@ type outputFlags struct {
 	tags     tagsFlag
 	dryRun   bool
 	// refusal is why the plan of a dry run would not be allowed to run.
-	refusal  error
-	progress progress.Line
+	refusal    error
+	progress   progress.Line
+	noProgress bool
 	// quiet leaves the report off the terminal, and ifFailed is a line to print after a report that says fail.
 	quiet    bool
 	ifFailed string
@@ -42,7 +43,12 @@ type outputFlags struct {
 func (o *outputFlags) add(cmd *cobra.Command) {
 	o.addFolder(cmd)
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "print the plan and what it will cost, and send nothing")
+	cmd.Flags().BoolVarP(&o.noProgress, "quiet", "q", false, "show no progress")
+	noColor := cmd.Flags().Bool("no-color", false, "print no colours, as with NO_COLOR")
 	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
+		if *noColor {
+			_ = os.Setenv("NO_COLOR", "1") // the name is valid
+		}
 		if o.dryRun {
 			cmd.SetContext(job.WithDryRun(cmd.Context()))
 		}
@@ -52,7 +58,7 @@ func (o *outputFlags) add(cmd *cobra.Command) {
 // addFolder adds the flags of a command that only writes a run folder.
 func (o *outputFlags) addFolder(cmd *cobra.Command) {
 	o.tags.add(cmd)
-	cmd.Flags().StringVar(&o.folder.Dir, "out", "", "the run `folder` (default: a new one in results/)")
+	cmd.Flags().StringVarP(&o.folder.Dir, "out", "o", "", "the run `folder` (default: a new one in results/)")
 	cmd.Flags().BoolVar(&o.json, "json", false, "print summary.json in place of the summary")
 }
 
@@ -82,9 +88,12 @@ func (o *outputFlags) execute(cmd *cobra.Command, j job.Job) error {
 		return err
 	}
 	announce(cmd.ErrOrStderr(), d)
-	stopProgress := o.progress.Show(cmd, func(elapsed time.Duration) progress.State {
-		return job.StateOf(j, d.Cost, elapsed, o.folder.Journal.Ended())
-	})
+	stopProgress := func() {}
+	if !o.noProgress {
+		stopProgress = o.progress.Show(cmd, func(elapsed time.Duration) progress.State {
+			return job.StateOf(j, d.Cost, elapsed, o.folder.Journal.Ended())
+		})
+	}
 	run, failure := j.Run(cmd.Context())
 	stopProgress()
 	if failure == nil {

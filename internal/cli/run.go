@@ -75,6 +75,7 @@ func (f *runFlags) addPlan(cmd *cobra.Command) {
 	conversationFlags(cmd, &f.plan)
 	cmd.Flags().Var(durationValue(&f.warmup, 0), "warmup", "run this long first, outside the statistics")
 	f.script.add(cmd)
+	addK6Flags(cmd, &f.script.options)
 	thresholdFlag(cmd, &f.thresholds)
 	f.agent.add(cmd)
 	f.load.add(cmd)

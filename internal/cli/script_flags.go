@@ -19,25 +19,36 @@ import (
 type scriptFlags struct {
 	env     []string
 	prompts string
+	reader  prompts.Reader
+	options script.Overrides
 	masker  *secret.Masker
 }
 
 func (f *scriptFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.env, "env", "e", nil, "`NAME=value` for the script's __ENV; repeatable")
-	cmd.Flags().StringVar(&f.prompts, "prompts", "",
-		"a .txt, .csv, .jsonl or .json `file` of what users say (default: a built-in Vietnamese set)")
+	f.addPrompts(cmd, "what users say (default: a built-in Vietnamese set)")
+}
+
+// addPrompts adds the flags that name a file of prompts, which holds what.
+func (f *scriptFlags) addPrompts(cmd *cobra.Command, what string) {
+	cmd.Flags().StringVar(&f.prompts, "prompts", "", "a .txt, .csv, .xlsx, .jsonl or .json `file` of "+what)
+	cmd.Flags().StringVar(&f.reader.Column, "prompt-column", "",
+		"the `column` or field of --prompts that users say (default: input, question, prompt, query or câu hỏi)")
 }
 
 // readPrompts is the file of --prompts, or nil without that flag.
 func (f *scriptFlags) readPrompts(cmd *cobra.Command) (*prompts.Set, error) {
 	if !cmd.Flags().Changed("prompts") {
+		if f.reader.Column != "" {
+			return nil, usage(errors.New("--prompt-column needs --prompts"))
+		}
 		return nil, nil
 	}
 	if f.prompts == "" {
 		return nil, usage(errors.New("--prompts is empty (is a variable not set?); " +
-			"give a .txt, .csv, .jsonl or .json file"))
+			"give a .txt, .csv, .xlsx, .jsonl or .json file"))
 	}
-	set, err := prompts.Read(f.prompts)
+	set, err := f.reader.Read(f.prompts)
 	if err != nil {
 		return nil, usage(err)
 	}
@@ -50,6 +61,9 @@ func (f *scriptFlags) load(cmd *cobra.Command, args []string) (*script.Script, e
 	if len(args) == 0 && len(f.env) > 0 {
 		return nil, usage(errors.New("-e is for a script; name one, as in `fptload run load -e VUS=20`"))
 	}
+	if len(args) == 0 && len(f.options) > 0 {
+		return nil, usage(errors.New("a flag of k6 that sets a script's option needs a script"))
+	}
 	if len(args) == 0 {
 		return nil, nil
 	}
@@ -58,7 +72,8 @@ func (f *scriptFlags) load(cmd *cobra.Command, args []string) (*script.Script, e
 			return nil, usage(errors.New("-e: write NAME=value, such as -e VUS=20"))
 		}
 	}
-	s, err := workload.LoadScript(cmd.Context(), args[0], f.env, cmd.ErrOrStderr(), f.masker)
+	s, err := workload.LoadScript(cmd.Context(), args[0], f.env,
+		script.Config{Log: cmd.ErrOrStderr(), Masker: f.masker, Overrides: f.options})
 	if cmd.Context().Err() != nil {
 		return nil, cmd.Context().Err()
 	}

@@ -183,7 +183,7 @@ console.log(chat.send('b').good);`))
 
 func TestIterationsTakeThePromptsInTurn(t *testing.T) {
 	t.Parallel()
-	set, _ := prompts.Parse("p.csv", "conversation,input\n1,a\n2,b\n1,c")
+	set, _ := new(prompts.Reader).Parse("p.csv", "conversation,input\n1,a\n2,b\n1,c")
 	text := imports + `
 export const options = { iterations: 3 };
 export default () => console.log(prompt(), prompts(), prompts(3));`

@@ -37,7 +37,7 @@ func TestAnExceptionEndsItsIterationAndIsShownOnce(t *testing.T) {
 		{`new Agent({ agentId: 9007199254740993 })`, "Agent.agentId: give a string"},
 		{`sleep('3s')`, "sleep: give a number"},
 		{`open('a.txt')`, "Error: open() works only in init code"},
-		{`http.get('localhost/token')`, "url: give a URL that starts with http"},
+		{`http.cookieJar().set('localhost', 'a', 'b')`, "url: give a URL that starts with http"},
 	} {
 		t.Run(c.line, func(t *testing.T) {
 			o := run(t, imports+`export const options = { iterations: 4 };

@@ -113,6 +113,9 @@ func cookieJarClass(u *user) goja.Value {
 func (u *user) jarObject(object js.Object, jar *cookiejar.Jar) *goja.Object {
 	linkOf := func(given goja.Value) *url.URL {
 		link, _ := readURL(u.named("url", given))
+		if link == nil {
+			u.named("url", given).Must(errBadURL)
+		}
 		return link
 	}
 	object.With("set", func(call goja.FunctionCall) goja.Value {

@@ -3,6 +3,7 @@ package script
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -80,6 +81,12 @@ func (u *user) newRequest(method string, link, body, params js.Value) *request {
 
 	var to *url.URL
 	to, r.name = readURL(link)
+	if to == nil {
+		to = new(url.URL)
+		r.name = "invalid URL" // not quoted, since it may hold a secret
+		r.reply.err = errBadURL
+		u.warn("a request failed: " + errBadURL.Error())
+	}
 	header := u.Header(params.Get("headers"))
 	if header == nil {
 		header = http.Header{}
@@ -100,7 +107,7 @@ func (u *user) newRequest(method string, link, body, params js.Value) *request {
 		u.masker.Learn(secret.InHeader(header)...)
 	}
 	r.cookies = u.readCookies(params, to)
-	if r.isTurn() {
+	if r.isTurn(plain) {
 		u.makeTurn(r, plain)
 	}
 	return r
@@ -135,6 +142,8 @@ func (u *user) warn(warning string) {
 	})
 }
 
+var errBadURL = errors.New("give a URL that starts with http:// or https://")
+
 // namedURL is the result of http.url. Its name has ${} in place of each value.
 type namedURL struct{ link, name string }
 
@@ -155,6 +164,7 @@ func (u *user) httpURL(call goja.FunctionCall) goja.Value {
 }
 
 // readURL takes a string, a URL object or the result of http.url, which alone has a name.
+// The link is nil if it is not one of HTTP.
 func readURL(v js.Value) (link *url.URL, name string) {
 	var text string
 	if named, found := hiddenIn[namedURL](v); found {
@@ -167,7 +177,7 @@ func readURL(v js.Value) (link *url.URL, name string) {
 	}
 	link, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || link.Hostname() == "" || link.Scheme != "http" && link.Scheme != "https" {
-		v.Fail("give a URL that starts with http:// or https://") // not quoted, since it may hold a secret
+		return nil, name
 	}
 	link.RawQuery = strings.ReplaceAll(link.RawQuery, " ", "%20") // a space would break the request line
 	return link, name

@@ -37,6 +37,8 @@ type reply struct {
 	err      error
 	// unsent says that the run had stopped, or had no turn left.
 	unsent bool
+	// held says that a stream gave an event. A feed has no end, so the end of the run does not cut it.
+	held bool
 }
 
 // cause leaves out the URL that net/http puts in its errors, whose query may be a secret.
@@ -52,13 +54,16 @@ func (r *reply) cause() string {
 
 // errorCode is the number that k6's manual gives to the failure, or 0.
 func (r *reply) errorCode() int {
-	const general, timeout, lookup, refused, reset, unknownAuthority = 1000, 1050, 1100, 1212, 1220, 1310
+	const general, badURL, timeout, lookup = 1000, 1020, 1050, 1100
+	const refused, reset, unknownAuthority = 1212, 1220, 1310
 	network, isNetwork := errors.AsType[net.Error](r.err)
 	switch {
 	case r.status >= http.StatusBadRequest:
 		return general + r.status
 	case r.err == nil:
 		return 0
+	case errors.Is(r.err, errBadURL):
+		return badURL
 	case errors.Is(r.err, errTimeout) || isNetwork && network.Timeout():
 		return timeout
 	case errors.As(r.err, new(*net.DNSError)):
@@ -78,10 +83,12 @@ func (r *request) count(ctx context.Context) {
 	if !r.inIteration || r.engine.WarmingUp(time.Now()) {
 		return
 	}
-	r.session.requested(r.URL)
+	if r.URL.Host != "" {
+		r.session.requested(r.URL)
+	}
 	r.engine.With(func(run *record.Facts) {
 		run.Iterations.Requests++
-		if ctx.Err() != nil {
+		if ctx.Err() != nil && !r.reply.held {
 			run.Iterations.CutRequests++
 		}
 	})

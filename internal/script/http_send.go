@@ -59,6 +59,9 @@ func (r *request) send(ctx context.Context) {
 		return
 	}
 	defer r.count(ctx)
+	if r.reply.err != nil {
+		return
+	}
 	web := http.Client{
 		Transport: r.transport,
 		Jar:       r.cookies,

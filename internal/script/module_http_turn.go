@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"fptload/internal/base/input/js"
 	"fptload/internal/traffic/engine"
@@ -21,9 +24,19 @@ import (
 
 var errTimeout = errors.New("the request's timeout ran out")
 
-// isTurn reports whether the request is the contract's POST /runs (E1).
-func (r *request) isTurn() bool {
-	return r.Method == http.MethodPost && strings.HasSuffix(strings.TrimRight(r.URL.Path, "/"), "/runs")
+// contractIDs are fields that only the contract's request has.
+var contractIDs = []string{"protocolVersion", "runId", "threadId", "agentId", "workspaceId"}
+
+// isTurn reports whether the request is the contract's POST /runs (E1). Other APIs have such a route too,
+// so unless it is that of an agent that we know, the body must have a field of the contract.
+func (r *request) isTurn(body []byte) bool {
+	base, toRuns := strings.CutSuffix(strings.TrimRight(r.URL.EscapedPath(), "/"), "/runs")
+	if r.Method != http.MethodPost || !toRuns {
+		return false
+	}
+	isAgent := func(agent *client.Client) bool { return agent.Target() == r.URL.Scheme+"://"+r.URL.Host+base }
+	return isAgent(r.engine.Config().Client) || gjson.GetBytes(body, "input").Type == gjson.String ||
+		slices.ContainsFunc(gjson.GetManyBytes(body, contractIDs...), gjson.Result.Exists)
 }
 
 // makeTurn readies r to be played as a turn. The script's own URL, headers and body are sent as they are.

@@ -55,9 +55,12 @@ func (u *user) sseOpen(call goja.FunctionCall) goja.Value {
 	handle := js.NewObject(u.rt).With("on", s.on).With("close", func() { s.closed = true })
 	u.named("sse.open", setUp).Func()(handle.Object)
 
-	if r.turn != nil {
+	switch {
+	case r.turn != nil:
 		u.Wait(s.readTurn)
-	} else {
+	case r.reply.err != nil:
+		u.Wait(r.count)
+	default:
 		u.admit(r)
 		u.Wait(s.readOther)
 	}
@@ -196,6 +199,7 @@ func (s *stream) readEvents(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		s.reply.held = s.Method == http.MethodGet // the answer to a POST is meant to end
 		s.emitEvent(event)
 	}
 	return nil

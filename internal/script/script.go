@@ -35,6 +35,8 @@ type Config struct {
 	Text string
 	// Env is __ENV.
 	Env map[string]string
+	// Overrides outrank the script's own options.
+	Overrides Overrides
 	// Log gets the console's lines, and each exception once.
 	Log io.Writer
 	// Masker hides secrets in what the init code prints or throws. It may be nil.
@@ -107,7 +109,7 @@ func Load(ctx context.Context, config Config) (*Script, error) {
 				s.functions = append(s.functions, name)
 			}
 		}
-		s.readOptions(js.Named(first.rt, "options", first.exports.Get("options")))
+		s.readOptions(js.Named(first.rt, "options", config.Overrides.over(first.rt, first.exports.Get("options"))))
 		s.warnOfExports(first.exports.Keys())
 	})
 	if err != nil {

@@ -80,6 +80,8 @@ func (use Use) ignores(key string, file settings) bool {
 	switch key {
 	case "think", "turns", "on-interrupt":
 		return use.HasScript && takesScript && (key != "think" || use.Command != "capacity")
+	case "prompt-column":
+		return !has("prompts")
 	case "env":
 		return takesScript && !use.HasScript
 	case "agent-env", "agent-path", "dependency":

@@ -157,7 +157,8 @@ func (j *Job) Run(ctx context.Context) (run *result.Run, _ error) {
 // ReproCommand runs the script that brings the late turns back, against the agent that was diagnosed.
 func (j *Job) ReproCommand() string {
 	path := filepath.Join(*cmp.Or(j.Folder, new("")), ReproFile)
-	return j.engine.Repeat.Without("vus", "prompts").Line("run", path) // the script has its own load and words
+	// The script has its own load and words.
+	return j.engine.Repeat.Without("vus", "prompts", "prompt-column").Line("run", path)
 }
 
 // Close implements job.Job.

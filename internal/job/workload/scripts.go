@@ -14,7 +14,6 @@ import (
 
 	"fptload/internal/base/input"
 	"fptload/internal/base/plain"
-	"fptload/internal/base/secret"
 	"fptload/internal/console/adapter"
 	"fptload/internal/run/folder"
 	"fptload/internal/script"
@@ -24,16 +23,14 @@ import (
 // This file finds, lists and writes scripts: the user's files, and the scenarios that we ship.
 
 // LoadScript checks a script, named by its path or as a shipped scenario, and sends nothing.
-// Its __ENV is our environment, with variables on top. Warnings go to log. masker may be nil.
-func LoadScript(
-	ctx context.Context, name string, variables []string, log io.Writer, masker *secret.Masker,
-) (*script.Script, error) {
-	config, err := findScript(name)
+// Its __ENV is our environment, with variables on top. config gives the rest, and its Log gets the warnings.
+func LoadScript(ctx context.Context, name string, variables []string, config script.Config) (*script.Script, error) {
+	found, err := findScript(name)
 	if err != nil {
 		return nil, err
 	}
-	config.Log = log
-	config.Masker = masker
+	config.Path = found.Path
+	config.Text = found.Text
 	config.Env = map[string]string{}
 	for _, pair := range append(os.Environ(), variables...) {
 		name, value, _ := strings.Cut(pair, "=")
@@ -51,7 +48,7 @@ func LoadScript(
 		}
 	}
 	for _, warning := range warnings {
-		fmt.Fprintln(log, "warning", plain.Line(warning))
+		fmt.Fprintln(config.Log, "warning", plain.Line(warning))
 	}
 	return s, nil
 }

@@ -52,6 +52,7 @@ var (
 	// daySerial is a date from 2009 to 2064 in a spreadsheet's cell that has lost its format.
 	daySerial = regexp.MustCompile(`^[45]\d{4}([.,]\d+)?$`)
 	yearLast  = regexp.MustCompile(`^(\d\d?)[/.-](\d\d?)[/.-](\d{4}) +`)
+	minutes   = regexp.MustCompile(`:\d\d`)
 	noSeconds = regexp.MustCompile(`(^|[ T])\d\d?:\d\d( [AP]M)?$`)
 )
 

@@ -3,11 +3,12 @@ package prompts
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 )
 
-// This file reads a record that holds a whole conversation: OpenAI's messages, or ShareGPT's.
+// This file reads a record or a cell that holds messages: OpenAI's, ShareGPT's, or a plain list of turns.
 
 // message has OpenAI's fields, and then ShareGPT's.
 type message struct {
@@ -15,6 +16,14 @@ type message struct {
 	Content json.RawMessage
 	From    string
 	Value   json.RawMessage
+	Type    string // LangChain's word for the role
+}
+
+func (m *message) role() string {
+	if m.Content == nil && m.Value == nil { // any object may have a type
+		return strings.ToLower(trim(cmp.Or(m.Role, m.From)))
+	}
+	return strings.ToLower(trim(cmp.Or(m.Role, m.From, m.Type)))
 }
 
 // contentPart is one of a message's parts. All but text parts are images, files or results of tools.
@@ -22,24 +31,91 @@ type contentPart struct{ Type, Text string }
 
 // messages returns the record's list of messages, or nil if it has none.
 func (r record) messages() []message {
-	lists := []json.RawMessage{r["messages"], r["conversations"], r["conversation"], r["input"]}
-	var body struct{ Messages, Input json.RawMessage } // of a request in OpenAI's batch files
-	if json.Unmarshal(r["body"], &body) == nil {
-		lists = append(lists, body.Messages, body.Input)
-	}
-	for _, list := range lists {
-		var messages []message
-		if json.Unmarshal(list, &messages) == nil && messages != nil {
+	for _, name := range []string{"messages", "conversations", "conversation", "input", "body", "turns"} {
+		if messages := messagesIn(r[name]); messages != nil {
 			return messages
 		}
 	}
+	var turns []string
+	if json.Unmarshal(r["turns"], &turns) == nil && turns != nil {
+		return saidByUser(turns)
+	}
 	return nil
+}
+
+// messagesIn reads a list of messages, or a model's request that has one. It returns nil for other JSON.
+func messagesIn(raw []byte) (messages []message) {
+	var request struct{ Messages, Input json.RawMessage }
+	lists := []json.RawMessage{raw}
+	if json.Unmarshal(raw, &request) == nil {
+		lists = []json.RawMessage{request.Messages, request.Input}
+	}
+	for _, list := range lists {
+		if json.Unmarshal(list, &messages) == nil && messages != nil {
+			return messages
+		}
+		messages = nil
+	}
+	return nil
+}
+
+func saidByUser(turns []string) []message {
+	messages := []message{}
+	for _, turn := range turns {
+		content, _ := json.Marshal(turn) // a string cannot fail
+		messages = append(messages, message{Role: "user", Content: content})
+	}
+	return messages
+}
+
+// openRequests puts the user's words in the place of each cell that holds a chat request.
+func (s *Set) openRequests(rows []row) (opened []row, _ *lineError) {
+	otherJSON := 0
+	for i, r := range rows {
+		if r.request == "" || r.leftOut != "" || !json.Valid([]byte(r.request)) {
+			opened = append(opened, r)
+			continue
+		}
+		messages := messagesIn([]byte(r.request))
+		if !slices.ContainsFunc(messages, func(m message) bool { return m.role() != "" }) {
+			otherJSON++
+			opened = append(opened, r)
+			continue
+		}
+		if r.inThread() {
+			messages = fromLastQuestion(messages) // the earlier ones have rows of their own
+		} else {
+			r.conversation = ownThread("row", i)
+		}
+		turns, bad := chatRows(r, messages)
+		if bad != nil {
+			return nil, bad
+		}
+		opened = append(opened, turns...)
+		if len(opened) > maxLines {
+			return nil, errAt(r.line, "the file is over the limit of %d prompts", maxLines)
+		}
+	}
+	if otherJSON > 0 {
+		const format = "%s: prompts that are JSON, but no chat request, are sent as they are (%d)"
+		s.Warnings = append(s.Warnings, fmt.Sprintf(format, s.Name, otherJSON))
+	}
+	return opened, nil
+}
+
+func fromLastQuestion(messages []message) []message {
+	for i, m := range slices.Backward(messages) {
+		if slices.Contains(userRoles, m.role()) {
+			return messages[i:]
+		}
+	}
+	return messages
 }
 
 // chatRows gives a row like thread for each message of the user.
 func chatRows(thread row, messages []message) (rows []row, bad *lineError) {
 	for i, m := range messages {
-		role := strings.ToLower(trim(cmp.Or(m.Role, m.From)))
+		role := m.role()
 		if slices.Contains(otherRoles, role) {
 			continue
 		}

@@ -29,10 +29,12 @@ var (
 
 // row is one prompt as a file gives it.
 type row struct {
-	line                    int
-	input, conversation, at string
-	// field names the column of the input, if that is not "input".
+	line                               int
+	input, conversation, at, timestamp string
+	// field names the column of the input.
 	field string
+	// request is the cell of the input, if that may be the JSON of a chat request.
+	request string
 	// leftOut, if set, makes the row a note of something that will not be sent.
 	leftOut omission
 }
@@ -46,23 +48,39 @@ const (
 	noUserText  omission = "records with no text from the user"
 )
 
-// lineError is a problem at one line. Parse adds the file's name.
+// inThread reports whether the row names a conversation.
+func (r *row) inThread() bool { return r.conversation != "" && !noID.MatchString(r.conversation) }
+
+// lineError is a problem at one line.
 type lineError struct {
 	line  int
 	cause string
 }
 
+func (e *lineError) in(file string) error { return fmt.Errorf("%s:%d: %s", file, e.line, e.cause) }
+
 func errAt(line int, format string, args ...any) *lineError {
 	return &lineError{line, fmt.Sprintf(format, args...)}
 }
 
-var formats = map[string]func(text string) ([]row, *lineError){
-	".txt": textRows, ".csv": tableRows, ".tsv": tableRows,
-	".jsonl": jsonLines, ".ndjson": jsonLines, ".json": jsonFile,
+// A Reader reads files of prompts.
+type Reader struct {
+	// Column names the column or field that holds what the user says. Without it, the usual names count.
+	Column string
 }
 
-// Read reads a .txt, .csv, .jsonl or .json file. Its errors name the file, the line and the cause.
-func Read(path string) (*Set, error) {
+const workbookExt = ".xlsx"
+
+var formats = map[string]func(Reader, string) ([]row, *lineError){
+	".txt": Reader.textRows, ".csv": Reader.tableRows, ".tsv": Reader.tableRows,
+	".jsonl": Reader.jsonLines, ".ndjson": Reader.jsonLines, ".json": Reader.jsonFile,
+}
+
+// Read reads a .txt, .csv, .xlsx, .jsonl or .json file. Its errors name the file, the line and the cause.
+func (rd Reader) Read(path string) (*Set, error) {
+	if strings.EqualFold(filepath.Ext(path), workbookExt) {
+		return rd.readWorkbook(path)
+	}
 	if _, err := formatOf(path); err != nil {
 		return nil, err
 	}
@@ -70,24 +88,22 @@ func Read(path string) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, text)
+	return rd.Parse(path, text)
 }
 
-func formatOf(name string) (func(string) ([]row, *lineError), error) {
+func formatOf(name string) (func(Reader, string) ([]row, *lineError), error) {
 	if read := formats[strings.ToLower(filepath.Ext(name))]; read != nil {
 		return read, nil
 	}
-	return nil, fmt.Errorf(`%s: a prompts file ends in .txt, .csv, .jsonl or .json `+
-		`(in Excel, save as "CSV UTF-8")`, name)
+	return nil, fmt.Errorf(`%s: a prompts file ends in .txt, .csv, .xlsx, .jsonl or .json`, name)
 }
 
 // Parse reads prompts from a file's text. The name's extension gives the format.
-func Parse(name, text string) (*Set, error) {
+func (rd Reader) Parse(name, text string) (*Set, error) {
 	read, err := formatOf(name)
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{Name: filepath.Base(name)}
 	text = input.LF(text)
 	var rows []row
 	var bad *lineError
@@ -95,13 +111,26 @@ func Parse(name, text string) (*Set, error) {
 		bad = checkLines(text)
 	}
 	if bad == nil {
-		rows, bad = read(text)
-	}
-	if bad == nil {
-		bad = set.fill(set.withoutOmissions(rows))
+		rows, bad = read(rd, text)
 	}
 	if bad != nil {
-		return nil, fmt.Errorf("%s:%d: %s", name, bad.line, bad.cause)
+		return nil, bad.in(name)
+	}
+	return newSet(name, rows)
+}
+
+// newSet makes the conversations of a file's rows.
+func newSet(name string, rows []row) (*Set, error) {
+	set := &Set{Name: filepath.Base(name)}
+	rows, bad := set.openRequests(rows)
+	if bad == nil {
+		rows, bad = inTimeOrder(set.withoutOmissions(rows))
+	}
+	if bad == nil {
+		bad = set.fill(rows)
+	}
+	if bad != nil {
+		return nil, bad.in(name)
 	}
 	return set, nil
 }
@@ -151,7 +180,7 @@ func (s *Set) fill(rows []row) *lineError {
 	places := map[string]int{}
 	for i, r := range rows {
 		place, known := places[r.conversation]
-		if !known || r.conversation == "" || noID.MatchString(r.conversation) {
+		if !known || !r.inThread() {
 			place = len(s.Conversations)
 			places[r.conversation] = place
 			s.Conversations = append(s.Conversations, nil)

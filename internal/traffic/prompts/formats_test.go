@@ -35,7 +35,7 @@ func TestTheFilesThatPeopleHave(t *testing.T) {
 		{"p.json", `["a", "b"]`, "a | b", ""},
 		{"p.json", "[" + large + "," + large + `,"b"]`, "a | a | b", ""},
 	} {
-		set, err := Parse(c.name, c.text)
+		set, err := new(Reader).Parse(c.name, c.text)
 		if err != nil {
 			t.Errorf("%.200s: %v", c.text, err)
 			continue
@@ -59,7 +59,7 @@ func TestAWrongJSONFileIsRefused(t *testing.T) {
 		`{"messages":[{"role":"khách"}]}`: `message 1 has the role "khách"`,
 		`{"messages":[{"role":"user"}]}`:  `message 1 has no "content"`,
 	} {
-		if _, err := Parse("p.json", text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := new(Reader).Parse("p.json", text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q\n got %v\nwant %s", text, err, want)
 		}
 	}

@@ -35,7 +35,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("Title\nat\tinput\n1/2/2030 9:00:05\ta\n1/13/2030 9:00:05\tb")
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, name := range []string{"p.txt", "p.csv", "p.jsonl"} {
-			set, err := Parse(name, text)
+			set, err := new(Reader).Parse(name, text)
 			if err != nil {
 				if !namesALine.MatchString(err.Error()) {
 					t.Fatal(err)
@@ -44,7 +44,7 @@ func FuzzParse(f *testing.F) {
 			}
 			mustBePlayable(t, set)
 			if !strings.Contains(text, "\r") {
-				again, err := Parse(name, strings.ReplaceAll(text, "\n", "\r\n"))
+				again, err := new(Reader).Parse(name, strings.ReplaceAll(text, "\n", "\r\n"))
 				if err != nil || said(again) != said(set) {
 					t.Fatalf("%s with CRLF: %+v, %v", name, again, err)
 				}
@@ -65,7 +65,7 @@ func FuzzCellSurvivesATable(f *testing.F) {
 			table := csv.NewWriter(&text)
 			table.Comma = separator
 			_ = table.WriteAll([][]string{{"input", "id"}, {cell, "1"}})
-			if set, err := Parse("p.csv", text.String()); err != nil || said(set) != trim(cell) {
+			if set, err := new(Reader).Parse("p.csv", text.String()); err != nil || said(set) != trim(cell) {
 				t.Fatalf("%q: %+v, %v", text.String(), set, err)
 			}
 		}

@@ -13,13 +13,13 @@ import (
 // This file reads JSON. encoding/json refuses nesting past 10,000 levels.
 
 // jsonLines reads a record a line.
-func jsonLines(text string) (rows []row, bad *lineError) {
+func (rd Reader) jsonLines(text string) (rows []row, bad *lineError) {
 	for number, line := range filledLines(text) {
 		if line[0] != '{' {
 			return nil, errAt(number, `each line must be one JSON object, such as {"input": "Xin chào"}; `+
 				"a file that holds one list ends in .json")
 		}
-		more, bad := recordRows(number, number, []byte(line))
+		more, bad := rd.recordRows(number, number, []byte(line))
 		if bad != nil {
 			return nil, bad
 		}
@@ -32,7 +32,7 @@ func jsonLines(text string) (rows []row, bad *lineError) {
 }
 
 // jsonFile reads a list of records, or records one after another.
-func jsonFile(text string) (rows []row, bad *lineError) {
+func (rd Reader) jsonFile(text string) (rows []row, bad *lineError) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	isList := strings.HasPrefix(strings.TrimSpace(text), "[")
 	if isList {
@@ -46,7 +46,7 @@ func jsonFile(text string) (rows []row, bad *lineError) {
 		return line
 	}
 	for number := 1; decoder.More(); number++ {
-		more, bad := nextRecord(decoder, nextLine(), number)
+		more, bad := rd.nextRecord(decoder, nextLine(), number)
 		if bad != nil {
 			bad.cause = fmt.Sprintf("record %d: %s", number, bad.cause)
 			return nil, bad
@@ -68,7 +68,7 @@ func jsonFile(text string) (rows []row, bad *lineError) {
 	return rows, nil
 }
 
-func nextRecord(decoder *json.Decoder, line, number int) ([]row, *lineError) {
+func (rd Reader) nextRecord(decoder *json.Decoder, line, number int) ([]row, *lineError) {
 	var raw json.RawMessage
 	if err := decoder.Decode(&raw); err != nil {
 		return nil, errAt(line, "not whole JSON: %v", err)
@@ -82,14 +82,14 @@ func nextRecord(decoder *json.Decoder, line, number int) ([]row, *lineError) {
 	case raw[0] != '{':
 		return nil, errAt(line, `it must be a string, or an object such as {"input": "Xin chào"}`)
 	}
-	return recordRows(line, number, raw)
+	return rd.recordRows(line, number, raw)
 }
 
 // A record is one JSON object, by the names of its fields in small letters.
 type record map[string]json.RawMessage
 
 // recordRows gives the prompts of one JSON object. No two objects of a file have the same number.
-func recordRows(line, number int, data []byte) ([]row, *lineError) {
+func (rd Reader) recordRows(line, number int, data []byte) ([]row, *lineError) {
 	var written record
 	if err := json.Unmarshal(data, &written); err != nil {
 		return nil, errAt(line, "not one whole JSON object: %v", err)
@@ -100,12 +100,23 @@ func recordRows(line, number int, data []byte) ([]row, *lineError) {
 		name := columnName(key)
 		names = append(names, name)
 		all[name] = written[key]
-		if cell, ok := scalar(written[key]); ok && fieldOf(name) != "" {
-			known[fieldOf(name)] = cell
+		if cell, ok := scalar(written[key]); ok && rd.fieldOf(name) != "" {
+			known[rd.fieldOf(name)] = cell
 		}
 	}
-	// A record that holds a whole conversation is a thread by itself. No file can spell this id.
-	thread := row{line: line, at: known["at"], conversation: fmt.Sprint("\x00record ", number)}
+	if rd.Column != "" {
+		chosen, found := all[columnName(rd.Column)]
+		if !found {
+			return nil, rd.noPrompt(line, "field", names)
+		}
+		all = record{"input": chosen, "turns": chosen}
+	}
+	// A trace has the request of one turn, and names its thread.
+	if request := all["input"]; !known.has("input") && known.first(threadFields) != "" && messagesIn(request) != nil {
+		known["input"] = string(request)
+	}
+	// A record that holds a whole conversation is a thread by itself.
+	thread := row{line: line, at: known["at"], conversation: ownThread("record", number)}
 	if messages := all.messages(); messages != nil && known["input"] == "" {
 		return chatRows(thread, messages)
 	}
@@ -115,11 +126,13 @@ func recordRows(line, number int, data []byte) ([]row, *lineError) {
 		}
 	}
 	if !known.hasPrompt() {
-		return nil, errAt(line, `no "input" field; found %s. `+
-			`A record may also have "instruction", "messages" or "conversations"`, listed(names))
+		return nil, rd.noPrompt(line, "field", names)
 	}
-	return withHistory(thread, all["history"], known), checkNames(line, names)
+	return withHistory(thread, all["history"], known), rd.checkNames(line, names)
 }
+
+// ownThread is an id that no file can spell.
+func ownThread(kind string, number int) string { return fmt.Sprint("\x00", kind, " ", number) }
 
 // scalar gives the text of a JSON string, number or null.
 func scalar(raw json.RawMessage) (text string, ok bool) {

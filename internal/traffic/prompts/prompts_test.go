@@ -34,7 +34,7 @@ func readSaved(t *testing.T, name, text string) (*Set, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Read(path)
+	return new(Reader).Read(path)
 }
 
 func sample(t testing.TB, name string) string {
@@ -99,7 +99,7 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 		{"p.jsonl", `{"input":"a","conversation":9007199254740993}` + "\n" +
 			`{"input":"b","conversation":9007199254740992}`, "a | b"},
 	} {
-		if set, err := Parse(c.name, c.text); err != nil || said(set) != c.want {
+		if set, err := new(Reader).Parse(c.name, c.text); err != nil || said(set) != c.want {
 			t.Errorf("%s %q: %+v, %v", c.name, c.text, set, err)
 		}
 	}
@@ -124,7 +124,7 @@ func TestEveryFormOfTimeGivesTheSameReplay(t *testing.T) {
 		{"1/31/2030 11:59:59 PM", "2/1/2030 12:00:00.5 AM"},
 		{"01/02/2030 09:00:00", "01/02/2030 09:00:01.5"},
 	} {
-		set, err := Parse("p.csv", fmt.Sprintf("at;input\n%s;b\n%s;a", pair[1], pair[0]))
+		set, err := new(Reader).Parse("p.csv", fmt.Sprintf("at;input\n%s;b\n%s;a", pair[1], pair[0]))
 		if err != nil || said(set) != "a@0s | b@1.5s" {
 			t.Errorf("%q: %+v, %v", pair, set, err)
 		}
@@ -134,7 +134,7 @@ func TestEveryFormOfTimeGivesTheSameReplay(t *testing.T) {
 func TestAWrongFileIsRefusedWithItsLineAndCause(t *testing.T) {
 	at := func(first, second string) string { return "at;input\n" + first + ";a\n" + second + ";b" }
 	for _, c := range []struct{ name, text, want string }{
-		{"p.xlsx", "PK", ": a prompts file ends in .txt, .csv, .jsonl or .json"},
+		{"p.xls", "PK", ": a prompts file ends in .txt, .csv, .xlsx, .jsonl or .json"},
 		{"p.txt", " \n", ":1: there are no prompts"},
 		{"p.csv", "input\n", ":1: there are no prompts"},
 		{"p.txt", "a\nXin ch\xe0o", ":2: this is not Unicode text"},
@@ -195,13 +195,13 @@ func TestAFilePastTheLimitIsRefused(t *testing.T) {
 	if err := file.Truncate(maxFile + 1); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Read(file.Name()); err == nil || !strings.Contains(err.Error(), "over the limit of 64 MiB") {
+	if _, err := new(Reader).Read(file.Name()); err == nil || !strings.Contains(err.Error(), "over the limit of 64 MiB") {
 		t.Error(err)
 	}
 }
 
 func TestPickGivesIterationsDifferentPromptsAndStartsOver(t *testing.T) {
-	set, _ := Parse("p.txt", "a\nb\nc")
+	set, _ := new(Reader).Parse("p.txt", "a\nb\nc")
 	picked := &Set{Conversations: [][]Prompt{set.Pick(1, 0), set.Pick(3, 0), set.Pick(0, 2), set.Pick(1, 2)}}
 	if got := said(picked); got != "b | a | a > b | c > a" {
 		t.Error(got)
@@ -217,15 +217,15 @@ func TestTheSeedFixesTheBuiltInOrder(t *testing.T) {
 
 func TestAWideHeaderIsReadUpToItsLimit(t *testing.T) {
 	rows := strings.Repeat("Chào\n", 1000)
-	set, err := Parse("wide.csv", "input"+strings.Repeat(",x", 30_000)+"\n"+rows)
+	set, err := new(Reader).Parse("wide.csv", "input"+strings.Repeat(",x", 30_000)+"\n"+rows)
 	if err != nil || len(set.Conversations) != 1000 {
 		t.Errorf("30,000 columns: %v", err)
 	}
-	_, err = Parse("wide.csv", "input"+strings.Repeat(",x", 40_000)+",conversation\n"+rows)
+	_, err = new(Reader).Parse("wide.csv", "input"+strings.Repeat(",x", 40_000)+",conversation\n"+rows)
 	if err == nil || !strings.Contains(err.Error(), "64 KiB") {
 		t.Errorf("40,000 columns: %v", err)
 	}
-	_, err = Parse("wide.csv", "input,x\na\nb"+strings.Repeat(",", 100_000))
+	_, err = new(Reader).Parse("wide.csv", "input,x\na\nb"+strings.Repeat(",", 100_000))
 	if err == nil || !strings.Contains(err.Error(), ":3: the row is over the limit") {
 		t.Errorf("a row of 100,001 cells: %v", err)
 	}

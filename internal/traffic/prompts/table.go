@@ -36,47 +36,56 @@ type header struct {
 	places    map[string]int // of the columns that we read
 }
 
-// findHeader returns the first line that has a cell "input", or else the first that names a prompt
-// in another way. It tries each separator on each line.
-func findHeader(text string) (header, *lineError) {
-	var other *header
+// findHeader picks the header among a table's first lines. It is the first that names a prompt,
+// but a title of one word, such as "Question", is passed over if a later line does so too.
+func (rd Reader) findHeader(candidates []header) (header, *lineError) {
+	var lone *header
 	var likeliest header // for the error: the first line with several cells, split into the most
-	for number := 1; text != "" && number <= headerWithin; number++ {
-		var line string
-		line, text, _ = strings.Cut(text, "\n")
-		for _, separator := range separators {
-			h := header{line: number, separator: separator, names: columnNames(line, separator), rest: text}
-			h.tooLong = len(line) > longestHeader
-			h.findColumns()
-			known := h.cells(nil)
-			if known.has("input") {
-				return h, nil
+	for _, h := range candidates {
+		h.places = map[string]int{} // looked up once, so that a wide header costs nothing for each row
+		filled := 0
+		for i, name := range h.names {
+			if field := rd.fieldOf(name); field != "" {
+				h.places[field] = i
 			}
-			if other == nil && known.hasPrompt() {
-				other = &h
-			}
-			if len(h.names) > len(likeliest.names) && (len(likeliest.names) < 2 || h.line == likeliest.line) {
-				likeliest = h
+			if name != "" {
+				filled++
 			}
 		}
+		known := h.cells(nil)
+		mayBeAQuestion := lone != nil && lone.cells(nil).first(questionFields) != ""
+		if known.hasPrompt() && filled > 1 || known.has("input") && !mayBeAQuestion {
+			return h, nil
+		}
+		if lone == nil && known.hasPrompt() {
+			lone = &h
+		}
+		if len(h.names) > len(likeliest.names) && (len(likeliest.names) < 2 || h.line == likeliest.line) {
+			likeliest = h
+		}
 	}
-	if other != nil {
-		return *other, nil
+	if lone != nil {
+		return *lone, nil
 	}
 	if likeliest.names == nil {
 		return header{}, errAt(1, "there are no prompts")
 	}
-	return header{}, errAt(likeliest.line, `no "input" column; found %s`, listed(likeliest.names))
+	return header{}, rd.noPrompt(likeliest.line, "column", likeliest.names)
 }
 
-// findColumns looks the columns up once, so that a wide header costs nothing for each row.
-func (h *header) findColumns() {
-	h.places = map[string]int{}
-	for i, name := range h.names {
-		if field := fieldOf(name); field != "" {
-			h.places[field] = i
+// firstLines gives each line that may be the header, once for each separator.
+func firstLines(text string) (candidates []header) {
+	for number := 1; text != "" && number <= headerWithin; number++ {
+		var line string
+		line, text, _ = strings.Cut(text, "\n")
+		for _, separator := range separators {
+			candidates = append(candidates, header{
+				line: number, separator: separator, names: columnNames(line, separator),
+				rest: text, tooLong: len(line) > longestHeader,
+			})
 		}
 	}
+	return candidates
 }
 
 // cells picks the known fields from a row. Those past the row's end are empty.
@@ -93,25 +102,29 @@ func (h *header) cells(row []string) cells {
 
 func columnNames(line string, separator rune) []string {
 	line = line[:min(len(line), longestHeader)]
-	names, _ := newTable(line, separator).Read() // a title above the header need not be valid CSV
-	for i, name := range names {
-		names[i] = columnName(name)
+	cells, _ := newTable(line, separator).Read() // a title above the header need not be valid CSV
+	return namesOf(cells)
+}
+
+func namesOf(cells []string) (names []string) {
+	for _, cell := range cells {
+		names = append(names, columnName(cell))
 	}
 	return names
 }
 
 func listed(names []string) string {
 	var quoted []string
-	for _, name := range names[:min(len(names), 10)] {
+	for _, name := range names[:min(len(names), 30)] {
 		quoted = append(quoted, fmt.Sprintf("%.40q", name))
 	}
 	return strings.Join(quoted, ", ")
 }
 
-func tableRows(text string) (rows []row, bad *lineError) {
-	h, bad := findHeader(text)
+func (rd Reader) tableRows(text string) (rows []row, bad *lineError) {
+	h, bad := rd.findHeader(firstLines(text))
 	if bad == nil {
-		bad = checkNames(h.line, h.names)
+		bad = rd.checkNames(h.line, h.names)
 	}
 	if bad != nil {
 		return nil, bad

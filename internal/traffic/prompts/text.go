@@ -7,25 +7,29 @@ import (
 )
 
 // textRows reads a prompt a line, unless the text is a table, as Excel's "Unicode Text" is.
-func textRows(text string) (rows []row, bad *lineError) {
+func (rd Reader) textRows(text string) (rows []row, bad *lineError) {
 	for number, line := range filledLines(text) {
 		rows = append(rows, row{line: number, input: line})
 	}
-	if len(rows) > 0 && isTable(text, rows[0].line) {
-		return tableRows(text)
+	if len(rows) > 0 && rd.isTable(text, rows) {
+		return rd.tableRows(text)
 	}
 	return rows, nil
 }
 
-// isTable reports whether a .txt file has a table's header. firstLine is its first line that is not blank.
-func isTable(text string, firstLine int) bool {
-	h, bad := findHeader(text)
+// isTable reports whether a .txt file is a table. lines are those that are not blank.
+func (rd Reader) isTable(text string, lines []row) bool {
+	lacksTab := func(r row) bool { return !strings.Contains(r.input, "\t") }
+	if rd.Column != "" || len(lines) > 1 && !slices.ContainsFunc(lines, lacksTab) {
+		return true
+	}
+	h, bad := rd.findHeader(firstLines(text))
 	if bad != nil {
 		return false
 	}
-	onlyInput := slices.Equal(h.names, []string{"input"}) && h.line == firstLine
+	oneColumn := len(h.names) == 1 && h.line == lines[0].line
 	// A prompt may well start "Input, output…", so commas alone do not make a table.
-	return h.separator == '\t' || len(h.places) > 1 || onlyInput
+	return h.separator == '\t' || len(h.places) > 1 || oneColumn
 }
 
 // filledLines gives the lines that are not blank, trimmed, with their numbers.
