@@ -54,6 +54,7 @@ func TestAProxyVariableIsMentionedIfItWouldApply(t *testing.T) {
 func TestResolveFlag(t *testing.T) {
 	var f agentFlags
 	cmd := new(cobra.Command)
+	cmd.SetContext(t.Context())
 	f.add(cmd)
 	args := []string{"--resolve=A.test:127.0.0.1,[::1]", "--resolve=b.test:::1"}
 	if err := cmd.ParseFlags(args); err != nil {

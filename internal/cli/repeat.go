@@ -44,7 +44,6 @@ func repeatCommand(cmd *cobra.Command, masker *secret.Masker) repeat.Command {
 		}
 	})
 	again.Targeted = anyChanged(cmd, "url", "agent-cmd", "agent-image")
-	again.Whole = again.Line(cmd.Name(), cmd.Flags().Args()...)
 	return again
 }
 

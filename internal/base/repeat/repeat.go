@@ -22,8 +22,6 @@ func Plain(name, value string) Flag { return Flag{name, "--" + name + " " + plai
 // Command is a command line that was run. The zero value has no flags.
 type Command struct {
 	Flags []Flag
-	// Whole is the line itself.
-	Whole string
 	// Targeted says that an agent was named, perhaps by the project file, whose settings are not among Flags.
 	Targeted bool
 	// Takes reports whether a command has a flag. If it is nil, each has all.

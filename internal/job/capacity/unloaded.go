@@ -209,25 +209,32 @@ func (s *search) playLight(ctx context.Context, solo *played) *played {
 	}
 	stopIfFelt := func(turns record.Turns, _ time.Time) action { return stopIf(feltLoad(u.turns, turns)) }
 
+	keep := func(p *played) bool {
+		u.add(p.turns)
+		wanted -= len(p.turns)
+		return s.usable(p)
+	}
+
 	light, unfelt := solo, 1
 	for _, users := range slices.Compact([]int{min(fewUsers, most), most}) {
-		turns := wanted
+		turns := max(wanted, 1)
 		if users < most {
 			turns = wanted / 5
 		}
 		more := play(users, turns, stopIfFelt)
 		if users > 1 && feltLoad(u.turns, more.turns) && len(s.endings) == 0 && s.recovers(ctx) {
 			light = play(unfelt, min(wanted, unfelt*mostEach), nil)
-		} else {
-			light, unfelt = more, users
+			if !keep(light) {
+				return nil
+			}
+			// Beside these further turns, the slowness may turn out to have been chance.
+			if feltLoad(u.turns, more.turns) {
+				break
+			}
 		}
-		if !s.usable(light) {
+		light, unfelt = more, users
+		if !keep(more) {
 			return nil
-		}
-		u.add(light.turns)
-		wanted -= len(light.turns)
-		if light != more {
-			break
 		}
 	}
 	return light
@@ -236,7 +243,7 @@ func (s *search) playLight(ctx context.Context, solo *played) *played {
 // feltLoad reports whether turns were slower, or failed more, than those of a lighter load.
 // A wrong yes only costs time, while a wrong no loosens the goal. So it asks for little evidence.
 func feltLoad(lighter, turns record.Turns) bool {
-	const fewest, score = 10, 2
+	const fewest, score = 10, 2.5
 	slower := func(of func(*record.Turn) time.Duration) bool {
 		before, now := lighter.Times(of), turns.Times(of)
 		usual := stats.Mean(before)

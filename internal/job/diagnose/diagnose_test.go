@@ -206,8 +206,10 @@ func TestEveryCauseHasItsFixesAndItsExperiment(t *testing.T) {
 			continue
 		}
 		_, err := experiment.Text(string(cause))
+		// The experiment long-thread outgrows the model's window. It does not make the first frame late.
+		rehearsed := err == nil && cause != LongThread
 		isEmpty := func(fix result.Fix) bool { return fix.Text == "" }
-		if (err == nil) != cause.hasExperiment() || r.fixer == "" || slices.ContainsFunc(r.fixes(), isEmpty) {
+		if rehearsed != cause.hasExperiment() || r.fixer == "" || slices.ContainsFunc(r.fixes(), isEmpty) {
 			t.Errorf("%s: %+v, %v", cause, r, err)
 		}
 	}

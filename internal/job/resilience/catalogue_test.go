@@ -29,7 +29,10 @@ import (
 // chaosAt is the configuration of `fptload chaos` on the fake agent.
 func chaosAt(speed float64, experiments ...experiment.Experiment) Config {
 	setup := &trial.Setup{Speed: speed, Engine: engine.Config{Seed: 1, Budget: budget.New(0)}}
-	return Config{Command: "chaos", Options: injection.Options{Setup: setup}, Experiments: experiments}
+	return Config{
+		Command: "chaos", Options: injection.Options{Setup: setup}, Experiments: experiments,
+		OnPart: func(record.Check, *result.Run) {},
+	}
 }
 
 // play runs a job to its verdict.

@@ -30,7 +30,7 @@ func TestEachDefectBehindTheAgentFailsItsExperiment(t *testing.T) {
 		"apology":            {"model-empty", "a success without the model's words"},
 		"cut-is-success":     {"model-cut", "^answer: cut.*stored half an answer as a success"},
 		"error-is-end":       {"model-stream-error", "^tool look_up: .*without the model's words"},
-		"split-reads":        {"model-split", "^verdict: split"},
+		"split-reads":        {"model-split", ": split.*(half an answer|lost the model's words)"},
 		"no-timeout":         {"model-hang", "turns hang for .*TURN_TIMEOUT"},
 		"no-heartbeat":       {"model-stall", "IDLE_TIMEOUT"},
 		"retry-storm":        {"model-rate-limit", "had to wait 900ms, and tried again after"},
@@ -53,9 +53,11 @@ func TestEachDefectBehindTheAgentFailsItsExperiment(t *testing.T) {
 		all = append(all, e)
 	}
 	runEach(t, all, func(run *result.Run) {
-		why := run.AsCheck()
 		evidence := regexp.MustCompile(cases[run.Name].evidence)
-		if why.Status != record.Fail || why.Fix == "" || !evidence.MatchString(why.Detail) {
+		explains := func(c record.Check) bool {
+			return c.Status == record.Fail && c.Fix != "" && evidence.MatchString(c.ID+": "+c.Detail)
+		}
+		if run.Result != record.Fail || !slices.ContainsFunc(run.Checks, explains) {
 			t.Errorf("%s: %+v", run.Name, run.Checks)
 		}
 	})

@@ -77,7 +77,10 @@ func (c *Cell) Judge() record.Check {
 
 func (c *Cell) onTime() breach {
 	t := c.Hit
-	if c.Stopped || c.Fault.Expect.Holds(t.Verdict) || c.waitedOut() || t.Reason() == string(contract.NoModelAnswer) {
+	// The next rule has better words for a success with no answer.
+	dishonest := t.Reason() == string(contract.NoModelAnswer) ||
+		t.Reason() == string(contract.EmptyAnswer) && c.honest().what != ""
+	if c.Stopped || c.Fault.Expect.Holds(t.Verdict) || c.waitedOut() || dishonest {
 		return breach{}
 	}
 	b := breach{t.String(), "catch the failure inside the stream, and end the turn with RUN_ERROR"}

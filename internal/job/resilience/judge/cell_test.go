@@ -167,7 +167,7 @@ func TestTheThreadLivesAndOthersAreNotHarmed(t *testing.T) {
 	}{
 		"drops the failed turn": {failed, goodTurn("next", "first"), nil, 2, "pass"},
 		"stays locked":          {failed, failed, nil, 2, "fail: The thread lives.*next turn"},
-		"apologises for ever":   {failed, modelTurn(success, "sorry"), nil, 2, "fail: The thread lives"},
+		"apologises for ever":   {failed, modelTurn(success, ""), nil, 2, "fail: The thread lives"},
 		"answers with no past":  {goodTurn("hit"), goodTurn("next", "first", "hit"), nil, 2, "fail: The thread lives"},
 		"forgets a success":     {goodTurn("hit", "first"), goodTurn("next", "first"), nil, 2, "fail: The thread"},
 		"has a summary":         {goodTurn("hit", "first"), summary, nil, 2, "pass"},

@@ -154,10 +154,10 @@ func TestRepeatRun(t *testing.T) {
 
 func TestIsolation(t *testing.T) {
 	user := func(name, heard, api string, sent ...string) *record.Turn {
-		call := textCall(name, 0, 9)
-		call.API = api
-		call.AllTurns = sent
-		turn := modelTurn(contract.Success, heard, call)
+		before := textCall("before-"+name, 0, 1)
+		before.API = api
+		before.AllTurns = sent
+		turn := modelTurn(contract.Success, heard, before, textCall(name, 1, 9))
 		turn.ThreadID = name
 		turn.Model.Marker = "from-" + name
 		return turn
