@@ -63,7 +63,9 @@ export function teardown() { agent.conversation().send('teardown'); }`
 	}
 	var inputs []string
 	for _, r := range s.seen() {
-		inputs = append(inputs, r.Input)
+		if r.RunID != "" { // the others are probes of /health
+			inputs = append(inputs, r.Input)
+		}
 	}
 	got := strings.Join(inputs, " ")
 	if got != "setup "+strings.Repeat("word ", len(inputs)-2)+"teardown" || len(inputs) < 40 ||

@@ -24,7 +24,7 @@ func TestADryRunSaysTheCostAndLeavesNoTrace(t *testing.T) {
 		"run --url AGENT --model AGENT --rate 1 --duration 1m":   "about 60 turns in 1 minute\n",
 		"run --agent-cmd >started --rate 1 --duration 1m":        "about 60 turns in 1 minute\n",
 		"chaos latency --agent-cmd >started":                     "cost    at most",
-		"nightly":                                                "cost    at most",
+		"nightly":                                                "and a turn has two steps",
 		"capacity --url AGENT":                                   "plan",
 		"check --url AGENT":                                      "cost    at most",
 		"diagnose --url AGENT":                                   "cost    at most",

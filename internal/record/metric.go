@@ -72,6 +72,8 @@ type Metric struct {
 
 	above, below *hdrhistogram.Histogram // of a Trend; below holds negative values, negated
 	seconds      float64                 // of the run, for a Counter's rate
+	encoded      string                  // above, as it was with encodedAt samples
+	encodedAt    int64
 }
 
 func newHistogram() *hdrhistogram.Histogram { return hdrhistogram.New(1, mostCounted, digits) }
@@ -211,5 +213,14 @@ func (f *Facts) CheckKinds() error {
 	return nil
 }
 
-// Histogram is the samples of a Trend that are not negative, in HdrHistogram's compressed form, or "".
-func (m *Metric) Histogram() (string, error) { return encode(m.above) }
+// Histogram is a Trend's values from zero up, in HdrHistogram's compressed form.
+// A run is written in several files, and compressing is most of that cost, so the text is kept.
+func (m *Metric) Histogram() (text string, err error) {
+	if m.encodedAt != m.Samples {
+		if m.encoded, err = encode(m.above); err != nil {
+			return "", err
+		}
+		m.encodedAt = m.Samples
+	}
+	return m.encoded, nil
+}

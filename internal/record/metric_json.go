@@ -60,7 +60,7 @@ func (m *Metric) MarshalJSON() ([]byte, error) {
 		s.P99 = new(m.Percentile(99))
 	}
 	var above, below error
-	s.Histogram, above = encode(m.above)
+	s.Histogram, above = m.Histogram()
 	s.Negative, below = encode(m.below)
 	if err := errors.Join(above, below); err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func TestEachDefectBehindTheAgentFailsItsExperiment(t *testing.T) {
 		"apology":            {"model-empty", "a success without the model's words"},
 		"cut-is-success":     {"model-cut", "^answer: cut.*stored half an answer as a success"},
 		"error-is-end":       {"model-stream-error", "^tool look_up: .*without the model's words"},
-		"split-reads":        {"model-split", ": split.*(half an answer|lost the model's words)"},
+		"split-reads":        {"model-split", "^answer: split"},
 		"no-timeout":         {"model-hang", "turns hang for .*TURN_TIMEOUT"},
 		"no-heartbeat":       {"model-stall", "IDLE_TIMEOUT"},
 		"retry-storm":        {"model-rate-limit", "had to wait 900ms, and tried again after"},

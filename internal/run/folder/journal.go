@@ -4,9 +4,9 @@ package folder
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -86,7 +86,7 @@ func (j *Journal) reserveRoom() (err error) {
 		return err
 	}
 	// Random bytes take their full room on a file system that compresses, too.
-	if _, err := io.CopyN(j.reserve, rand.Reader, reserveBytes); err != nil {
+	if _, err := io.CopyN(j.reserve, rand.NewChaCha8([32]byte{}), reserveBytes); err != nil {
 		return fmt.Errorf("%s has no room for a run: %w", j.dir, err)
 	}
 	return j.turns.open(filepath.Join(j.dir, TurnsFile))

@@ -229,8 +229,10 @@ func (e *Engine) Run(ctx context.Context, scenarios ...executor.Scenario) error 
 	watching.Wait()
 	e.With(func(r *record.Facts) {
 		r.Started = from.UTC()
-		r.Duration = contract.Took(time.Since(from))
-		r.LoadDuration = min(r.Duration, contract.Took(e.loadEnd(start, scenarios, r.Turns.Started).Sub(from)))
+		// As they are saved, so that a run that is read again shows the same rates.
+		since := func(end time.Time) contract.Span { return contract.Took(end.Sub(from).Truncate(time.Microsecond)) }
+		r.Duration = since(time.Now())
+		r.LoadDuration = min(r.Duration, since(e.loadEnd(start, scenarios, r.Turns.Started)))
 	})
 	return err
 }

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"fptload/internal/wire/contract"
@@ -20,12 +19,12 @@ const (
 // dialQueue holds a token for each dial in progress.
 type dialQueue chan struct{}
 
-// awaitDial waits until the turn may make a connection, if it needs one. Call dialled when it has tried.
+// awaitDial waits until the turn may make a connection, if it needs one. Call endDial when it has tried.
 // The wait is ours and not the agent's, so it comes before the turn's clocks start.
-func (t *Turn) awaitDial(ctx context.Context, opts *Options) (dialled func()) {
+func (t *Turn) awaitDial(ctx context.Context, opts *Options) {
 	c := t.client
 	if c.config.HTTP2 || !opts.NewConnection && !c.idle.empty() {
-		return func() {}
+		return
 	}
 	select {
 	case c.dials <- struct{}{}:
@@ -35,13 +34,15 @@ func (t *Turn) awaitDial(ctx context.Context, opts *Options) (dialled func()) {
 		select {
 		case c.dials <- struct{}{}:
 		case <-ctx.Done():
-			return func() {}
+			return
 		}
 	}
-	leave := sync.OnceFunc(func() { <-c.dials })
-	lease := time.AfterFunc(dialLease, leave)
-	return func() {
-		lease.Stop()
-		leave()
+	t.lease = time.AfterFunc(dialLease, func() { <-c.dials })
+}
+
+func (t *Turn) endDial() {
+	if t.lease != nil && t.lease.Stop() {
+		<-t.client.dials
 	}
+	t.lease = nil
 }

@@ -70,7 +70,7 @@ const (
 //   - One leaves Nagle's algorithm on. It holds a frame until the one before is acknowledged, and without
 //     a read that takes 40 ms or more. It shows in segments that hold more frames.
 type slowReads struct {
-	// distort is true once either has been seen. All streams are then read promptly.
+	// distort is true once either has been seen. All streams are read promptly from then on.
 	distort atomic.Bool
 
 	mu           sync.Mutex
@@ -107,5 +107,7 @@ func (s *slowReads) observe(slow bool, turn paceTally, afterEnd time.Duration) {
 	}
 	endsLate := s.lateEnds > s.prompt.turns/4
 	holdsFrames := s.slow.turns >= leastTurns && s.slow.framesPerSegment() > fullerSegments*s.prompt.framesPerSegment()
-	s.distort.Store(endsLate || holdsFrames)
+	if endsLate || holdsFrames {
+		s.distort.Store(true)
+	}
 }

@@ -25,10 +25,11 @@ type Turn struct {
 	conn     *conn // nil when none was made
 	response response
 	traceID  string
-	sent     bool   // the whole request was written
-	tries    int    // how often it was handed to a connection
-	address  string // of a connection that failed
-	queued   contract.Span
+	sent     bool          // the whole request was written
+	tries    int           // how often it was handed to a connection
+	address  string        // of a connection that failed
+	queued   contract.Span // the wait for a place in the dialQueue
+	lease    *time.Timer   // gives that place up; nil if the turn has none
 }
 
 // Record sends a turn, and keeps the response's bytes on a tape for Keep, within budget.
@@ -38,14 +39,14 @@ type Turn struct {
 // Past 8 KiB a stack doubles, and it is then most of a stream's memory.
 func (c *Client) Record(ctx context.Context, req *contract.Request, opts Options, budget *recording.Budget) *Turn {
 	t := c.newTurn(req, &opts, budget)
-	dialled := t.awaitDial(ctx, &opts)
+	t.awaitDial(ctx, &opts)
 	if opts.OnBegin != nil {
 		opts.OnBegin()
 	}
 	began := time.Now()
 	for {
 		connected := t.connect(ctx, &opts)
-		dialled()
+		t.endDial()
 		if !connected {
 			t.unsent(began)
 			return t

@@ -16,7 +16,7 @@ var errDue = errors.New("time is up")
 const (
 	// A waiting stream holds only the small buffer; a busy one borrows a large one.
 	smallBuffer = 512
-	largeBuffer = 32 << 10
+	largeBuffer = 64 << 10
 	// finalRead is the time for the last reads when a deadline passes: bytes count when
 	// they reach the socket, even if we were too busy to see them.
 	finalRead = 2 * time.Millisecond

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"bytes"
 	"fmt"
 	"time"
 
@@ -68,6 +69,7 @@ func (j *Judge) Body(at time.Duration, body []byte) {
 	v := &j.verdict
 	limit := j.rules.Limits.StreamBytes
 	allowed := body[:min(len(body), limit-v.Bytes)]
+	j.parser.NoCR = bytes.IndexByte(allowed, '\r') < 0
 	for rest := allowed; len(rest) > 0; {
 		token, n := j.parser.Next(rest)
 		rest = rest[n:]

@@ -46,6 +46,8 @@ type Parser struct {
 	MaxData int
 	// Fields keeps the id and event fields, which the Console ignores.
 	Fields bool
+	// NoCR promises that the next input has no CR, which makes whole frames cheaper. It may change between calls.
+	NoCR bool
 
 	state    state
 	field    field
@@ -96,7 +98,7 @@ func (p *Parser) wholeFrame(in []byte) int {
 	if !betweenFrames || len(in) < len(prefix) || string(in[:len(prefix)]) != prefix {
 		return 0
 	}
-	end := lineEnd(in)
+	end := p.frameEnd(in)
 	size := end - len(prefix)
 	if size == 0 || size > p.MaxData || end+2 > len(in) || in[end] != '\n' || in[end+1] != '\n' {
 		return 0
@@ -106,6 +108,17 @@ func (p *Parser) wholeFrame(in []byte) int {
 	p.frame = in[len(prefix):end]
 	p.frameLines = 1
 	return end + 2
+}
+
+// frameEnd is lineEnd, with one search in place of two if the input is known to have no CR.
+func (p *Parser) frameEnd(in []byte) int {
+	if !p.NoCR {
+		return lineEnd(in)
+	}
+	if lf := bytes.IndexByte(in, '\n'); lf >= 0 {
+		return lf
+	}
+	return len(in)
 }
 
 // lineEnd returns the index of the first CR or LF, or len(in). It searches one window at a time.
