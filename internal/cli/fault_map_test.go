@@ -68,6 +68,13 @@ func TestARedeployMustLetHeldTurnsFinish(t *testing.T) {
 	judged(t, 99, "chaos", "agent-redeploy", "--config", storedAgent(t, "--grace 0s"), "--model-first-token", "200ms")
 }
 
+func TestASlowModelIsNoSlowRecovery(t *testing.T) {
+	t.Parallel()
+	// The operator's check waits for a first frame, which here takes longer than the recovery may.
+	judged(t, 0, "chaos", "agent-crash", "--model-first-token", "5s", "--model-tokens", "20",
+		"--agent-cmd", agentCommand(t, "--behavior answer-first"))
+}
+
 func TestADependencyMustAnswerAndBeUsed(t *testing.T) {
 	t.Parallel()
 	config := storedAgent(t, "")

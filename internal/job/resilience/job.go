@@ -117,7 +117,11 @@ func (j *resilienceJob) chooseParts() error {
 		if err := j.Checklist.Validate(); err != nil {
 			return err
 		}
-		j.parts = append(j.parts, checklist.Part(j.Setup, *j.Checklist))
+		options := *j.Checklist
+		if j.Soak != nil && j.Speed == 1 {
+			options.ModelSpeed = nightModelSpeed
+		}
+		j.parts = append(j.parts, checklist.Part(j.Setup, options))
 	}
 
 	onConsole := func(e experiment.Experiment) bool { return e.Console != nil }

@@ -22,6 +22,10 @@ const (
 	FakeSoakUsers  = 100
 )
 
+// nightModelSpeed shortens a night's checklist. The map tests a slow model, so the checklist needs
+// only turns that are long enough to stop.
+const nightModelSpeed = 5
+
 // DefaultSoak is light enough for an agent whose turns cost money.
 func DefaultSoak() engine.Plan {
 	return engine.Plan{VUs: 5, Duration: 2 * time.Minute, Turns: 3, Think: 2 * time.Second, ThinkMax: 4 * time.Second}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"fptload/internal/base/clock"
@@ -22,9 +23,22 @@ type agentTraffic struct {
 	record.Log
 	engine *engine.Engine
 	// firstEnd is closed once a turn has ended, or none will. It is nil if the faults need not wait for that.
-	firstEnd  chan struct{}
-	closeOnce sync.Once
+	firstEnd    chan struct{}
+	closeOnce   sync.Once
+	latestStart atomic.Int64 // of a turn, in Unix nanoseconds
 }
+
+// TurnStarted implements engine.Observer.
+func (t *agentTraffic) TurnStarted() { t.latestStart.Store(time.Now().UnixNano()) }
+
+// TurnEnded implements engine.Observer.
+func (t *agentTraffic) TurnEnded(turn *record.Turn) {
+	t.Add(turn)
+	t.noteEnd()
+}
+
+// Dropped implements engine.Observer.
+func (*agentTraffic) Dropped(int64) {}
 
 // onAgent runs an experiment whose load goes to the agent, with no console between.
 func onAgent(ctx context.Context, e experiment.Experiment, s *services) ([]record.Check, error) {
@@ -48,7 +62,7 @@ func onAgent(ctx context.Context, e experiment.Experiment, s *services) ([]recor
 	if err != nil {
 		load.engine.Abort(record.Check{ID: "aborted"})
 	} else if e.Restarts() {
-		load.playOperator(ctx, e.Recovery)
+		e.Expect.Recovery += load.playOperator(ctx, e)
 	}
 
 	run := s.stage.Run
@@ -81,10 +95,7 @@ func (s *services) newAgentTraffic(e experiment.Experiment) (*agentTraffic, erro
 	}
 	config := s.stage.Config
 	config.Client = agent
-	config.Observers = append(slices.Clone(config.Observers), engine.OnTurn(func(turn *record.Turn) {
-		t.Add(turn)
-		t.noteEnd()
-	}))
+	config.Observers = append(slices.Clone(config.Observers), t)
 	if e.Breaker.Enforce {
 		config.Breaker = new(contract.Breaker)
 	}
@@ -119,17 +130,28 @@ func (t *agentTraffic) noteEnd() {
 	}
 }
 
-// playOperator checks the endpoint each time that the breaker refuses turns, and stops the load after length.
-func (t *agentTraffic) playOperator(ctx context.Context, length time.Duration) {
+// playOperator checks the endpoint each time that the breaker refuses turns, and then stops the load.
+//
+// It returns how long the checks took that passed. Such a check waits for a turn's first frame, and so
+// perhaps for its model, while the agent is already serving. That time is no part of its recovery.
+func (t *agentTraffic) playOperator(ctx context.Context, e experiment.Experiment) (checking time.Duration) {
 	defer t.stop()
-	for until := time.Now().Add(length); time.Now().Before(until) && !t.engine.Stopping(); {
-		if t.engine.Refusing() {
-			t.checkEndpoint(ctx)
+	healed := time.Now()
+	over := func() bool {
+		// With slow turns, every user may still be in one that began during the recovery.
+		startedLater := time.Unix(0, t.latestStart.Load()).Sub(healed) > checking+e.Expect.Recovery
+		past := time.Since(healed) - checking - e.Recovery
+		return past >= 0 && (startedLater || past > e.Limits.Turn)
+	}
+	for !over() && !t.engine.Stopping() {
+		if began := time.Now(); t.engine.Refusing() && t.engine.CheckEndpoint(ctx) {
+			checking += time.Since(began)
 		}
 		if !clock.Sleep(ctx.Done(), operatorPause) {
-			return
+			break
 		}
 	}
+	return checking
 }
 
 // healthy waits for the first turn before a restart, however slow the agent is, because a baseline needs one.
