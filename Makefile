@@ -62,7 +62,7 @@ own-image: build
 images: own-image
 	internal/target/stack/images/build.sh
 
-# AGENT_CMD=, AGENT_IMAGE= or URL= names your own agent; docs/guides/nightly.md has the other settings.
+# AGENT_CMD=, AGENT_IMAGE= or URL= names your own agent; docs/architecture.md has the other settings.
 option = $(if $(filter command line,$(origin $1)),--$2="$$$1")
 # The command is taken as typed, so that make leaves its $PORT alone.
 unexport AGENT_CMD

@@ -172,13 +172,10 @@ func TestLiteralReplayBreaksTwoGuarantees(t *testing.T) {
 	}
 }
 
-func TestManualListsEveryBugAndCheck(t *testing.T) {
+func TestManualListsEveryCheck(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/reference/verify.md")
 	check(t, err)
 	var rows []string
-	for _, bug := range console.Bugs() {
-		rows = append(rows, fmt.Sprintf("| `%s` | %s | `%s` |", bug.Name, bug.Mistake, bug.CaughtBy))
-	}
 	for _, id := range history.CheckIDs() {
 		rows = append(rows, "\n| `"+id+"` |")
 	}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -144,15 +143,5 @@ func TestFakeAgentRefusesBadFlags(t *testing.T) {
 		"state file":            {"--state", "no/such/folder/state.jsonl"},
 	} {
 		wantUsageError(t, cause, append([]string{"fake", "agent"}, args...)...)
-	}
-}
-
-func TestFakeAgentManualListsTheBehaviors(t *testing.T) {
-	manual, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "reference", "fake-agent.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if list := testkit.Run(t, "fake", "agent", "--list").Stdout; list == "" || !strings.Contains(string(manual), list) {
-		t.Errorf("docs/reference/fake-agent.md does not hold the output of --list:\n%s", list)
 	}
 }

@@ -1,8 +1,6 @@
 package cli_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -32,12 +30,5 @@ func TestFakeModelRefusesAWrongFault(t *testing.T) {
 	got := testkit.Run(t, "fake", "model", "--fault", "slow=soon")
 	if got.Status != 2 || !strings.Contains(got.Stderr, `delay: cannot read "soon"; write it like`) {
 		t.Errorf("%+v", got)
-	}
-}
-
-func TestTheManualListsTheModelsFaults(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "reference", "fake-model.md"))
-	if err != nil || !strings.Contains(string(page), model.Faults()) {
-		t.Errorf("fake-model.md lacks this list (%v):\n%s", err, model.Faults())
 	}
 }

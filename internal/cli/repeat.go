@@ -17,7 +17,9 @@ import (
 )
 
 // notRepeated are the flags that choose what to run or where its results go. A repeat chooses its own.
-var notRepeated = []string{"all", "baseline", "dry-run", "exit-zero", "json", metricsListen, "out", "tag"}
+var notRepeated = []string{
+	"all", "baseline", "dry-run", "exit-zero", "json", metricsListen, "no-color", "out", "quiet", "tag",
+}
 
 // repeatCommand takes the flags that the user gave. In place of a secret it names a variable,
 // and the shell refuses the pasted command until that is set.
