@@ -86,6 +86,7 @@ func (s *Set) openRequests(rows []row) (opened []row, _ *lineError) {
 			messages = fromLastQuestion(messages) // the earlier ones have rows of their own
 		} else {
 			r.conversation = ownThread("row", i)
+			r.timestamp = "" // its turns are in order already
 		}
 		turns, bad := chatRows(r, messages)
 		if bad != nil {

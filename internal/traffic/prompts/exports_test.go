@@ -2,10 +2,13 @@ package prompts
 
 import (
 	"encoding/csv"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/xuri/excelize/v2"
 )
@@ -27,6 +30,8 @@ func TestExportsAndQuestionLists(t *testing.T) {
 		{"p.csv", "", "session,timestamp,input\n1,2030-01-31T09:00:02Z,b\n2,,c\n1,2030-01-31T09:00:01Z,a", "a > b | c"},
 		{"p.csv", "", "session,created_at,input\n1,31/1/2030 9:01,c\n1,31/1/2030 9:00,b\n1,31/1/2030 9:00,a", "a > b > c"},
 		{"p.csv", "", "session,timestamp,input\n1,1896076806000000,b\n1,1896076805000000,a", "a > b"},
+		{"p.csv", "", "session,timestamp,input\n2,9:05,c\n1,9:00,b\n1,9:00,a", "c | a > b"},
+		{"p.txt", "", "STT;Câu hỏi\n1;a", "a"},
 		{"p.csv", "", "timestamp,input\nsoon,a\nlater,b", "a | b"},
 		{"p.csv", "", asCSV([]string{"session", "input"}, []string{"1", first}, []string{"1", second}), "a > b"},
 		{"p.csv", "", asCSV([]string{"id", "input"}, []string{"1", second}, []string{"2", "[x] y"}), "a > b | [x] y"},
@@ -90,6 +95,27 @@ func TestAWorkbookIsReadAsATable(t *testing.T) {
 	path := workbook(t, rows, func(book *excelize.File) error { return book.MergeCell("Sheet1", "A4", "A5") })
 	set, err := new(Reader).Read(path)
 	if err != nil || said(set) != "a\nb > c | d" || set.Place("d") != "p.xlsx:7" {
+		t.Errorf("%+v, %v", set, err)
+	}
+}
+
+func TestACellsFormatHidesNoSecondAndNoDigit(t *testing.T) {
+	path := workbook(t, [][]string{{"session", "timestamp", "input"}}, func(book *excelize.File) error {
+		for i, c := range []struct {
+			id     int64
+			second int
+			input  string
+		}{{7301234567890123, 7, "b"}, {7301234567890124, 9, "c"}, {7301234567890123, 5, "a"}} {
+			line := fmt.Sprint(i + 2)
+			at := time.Date(2030, 1, 31, 9, 0, c.second, 0, time.UTC) // shown to the minute
+			if err := errors.Join(book.SetCellInt("Sheet1", "A"+line, c.id), book.SetCellValue("Sheet1", "B"+line, at),
+				book.SetCellStr("Sheet1", "C"+line, c.input)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if set, err := new(Reader).Read(path); err != nil || said(set) != "a > b | c" {
 		t.Errorf("%+v, %v", set, err)
 	}
 }

@@ -13,6 +13,9 @@ const keepOrder = "; rename the column to keep the file's order"
 
 // inTimeOrder sorts the rows of each thread among the places that they have. A file with "at" stays as it is.
 func inTimeOrder(rows []row) ([]row, *lineError) {
+	if !slices.ContainsFunc(rows, func(r row) bool { return r.timestamp != "" }) {
+		return rows, nil
+	}
 	var names []string
 	threads := map[string][]int{}
 	for i, r := range rows {
@@ -24,10 +27,16 @@ func inTimeOrder(rows []row) ([]row, *lineError) {
 		}
 		threads[r.conversation] = append(threads[r.conversation], i)
 	}
+	timed := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.timestamp == "" })
+	backwards := newestFirst(timed, dayFirst) || newestFirst(timed, monthFirst)
 	for _, name := range names {
 		var thread []row
 		for _, i := range threads[name] {
 			thread = append(thread, rows[i])
+		}
+		// Turns with equal times follow the direction of their file, or else of their thread.
+		if thread[0].timestamp != "" && backwards || newestFirst(thread, dayFirst) || newestFirst(thread, monthFirst) {
+			slices.Reverse(thread)
 		}
 		sorted, bad := sortThread(thread)
 		if bad != nil {
@@ -68,12 +77,21 @@ func sortedByTime(thread []row, order dateOrder) ([]row, *lineError) {
 		times[r.timestamp] = at
 	}
 	earlier := func(a, b row) int { return cmp.Compare(times[a.timestamp], times[b.timestamp]) }
-	sorted := slices.Clone(thread)
-	if slices.IsSortedFunc(sorted, func(a, b row) int { return earlier(b, a) }) {
-		slices.Reverse(sorted) // the newest is first, so it is among equal times too
+	return slices.SortedStableFunc(slices.Values(thread), earlier), nil
+}
+
+// newestFirst reports whether the timestamps of rows fall, and never rise.
+func newestFirst(rows []row, order dateOrder) (fell bool) {
+	var before float64
+	for i, r := range rows {
+		at, readable := sortKey(r.timestamp, order)
+		if !readable || i > 0 && at > before {
+			return false
+		}
+		fell = fell || i > 0 && at < before
+		before = at
 	}
-	slices.SortStableFunc(sorted, earlier)
-	return sorted, nil
+	return fell
 }
 
 // sortKey is less strict than parseAt, since an order needs neither a unit nor seconds.

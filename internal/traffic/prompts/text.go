@@ -27,9 +27,9 @@ func (rd Reader) isTable(text string, lines []row) bool {
 	if bad != nil {
 		return false
 	}
-	oneColumn := len(h.names) == 1 && h.line == lines[0].line
-	// A prompt may well start "Input, output…", so commas alone do not make a table.
-	return h.separator == '\t' || len(h.places) > 1 || oneColumn
+	// A prompt may well start "Input, output…", so a comma with a space after it makes no table.
+	headsFile := h.line == lines[0].line && !strings.Contains(lines[0].input, ", ")
+	return h.separator == '\t' || len(h.places) > 1 || headsFile
 }
 
 // filledLines gives the lines that are not blank, trimmed, with their numbers.

@@ -29,10 +29,10 @@ func (rd Reader) readWorkbook(path string) (*Set, error) {
 	return newSet(path, rows)
 }
 
-// sheet holds each cell as Excel shows it.
+// sheet holds each cell as Excel shows it, and as it is stored.
 type sheet struct {
-	rows   [][]string
-	merged []excelize.MergeCell
+	rows, stored [][]string
+	merged       []excelize.MergeCell
 }
 
 var errLargeSheet = errors.New("its cells are over the limit of 64 MiB")
@@ -57,14 +57,17 @@ func firstSheet(data []byte) (s sheet, err error) {
 	if len(names) == 0 {
 		return s, errors.New("it shows no sheet")
 	}
-	if s.rows, err = cellsOf(book, names[0]); err != nil {
+	if s.rows, err = cellsOf(book, names[0], excelize.Options{}); err != nil {
+		return s, err
+	}
+	if s.stored, err = cellsOf(book, names[0], excelize.Options{RawCellValue: true}); err != nil {
 		return s, err
 	}
 	s.merged, err = book.GetMergeCells(names[0], true)
 	return s, err
 }
 
-func cellsOf(book *excelize.File, name string) (all [][]string, _ error) {
+func cellsOf(book *excelize.File, name string, options excelize.Options) (all [][]string, _ error) {
 	const emptyCell = 16 // bytes of memory
 	rows, err := book.Rows(name)
 	if err != nil {
@@ -73,7 +76,7 @@ func cellsOf(book *excelize.File, name string) (all [][]string, _ error) {
 	defer rows.Close()
 	size := 0 // many cells may share one long text, so the unpacked file does not bound it
 	for rows.Next() {
-		cells, err := rows.Columns()
+		cells, err := rows.Columns(options)
 		if err != nil {
 			return nil, err
 		}
@@ -115,6 +118,10 @@ func (rd Reader) sheetRows(s sheet) (rows []row, _ *lineError) {
 		if r == nil {
 			continue
 		}
+		// A cell's format may hide the seconds of a time, or the last digits of an id.
+		exact := h.cells(s.stored[line-1]).row(line)
+		r.timestamp = exact.timestamp
+		r.conversation = exact.conversation
 		if top, merged := threads[line]; merged {
 			r.conversation = ownThread("row", top)
 		}
