@@ -53,7 +53,7 @@ func BenchmarkFirehose(b *testing.B) {
 	}{{"plain", 10}, {"escaped", 7}} {
 		b.Run(c.text, func(b *testing.B) {
 			l := firehose(server, c.text)
-			goal := atLeast("plain Go's CPU over ours", c.times, cpuMargin)
+			goal := atLeast("plain Go's CPU over ours", c.times)
 			requireRatio(b, goal, l.baseline(b, "plain-go"), l.ours(b))
 		})
 	}
@@ -61,7 +61,7 @@ func BenchmarkFirehose(b *testing.B) {
 	b.Run("ids", func(b *testing.B) {
 		long := firehose(server, "ids")
 		long.Streams, long.Turns = 32, 60
-		goal := atLeast("plain Go's CPU over ours", 10, cpuMargin)
+		goal := atLeast("plain Go's CPU over ours", 10)
 		requireRatio(b, goal, firehose(server, "ids").baseline(b, "plain-go"), long.ours(b))
 	})
 }
@@ -109,7 +109,7 @@ func BenchmarkCostToServer(b *testing.B) {
 func BenchmarkLocust(b *testing.B) {
 	onlyWhenFull(b)
 	l := paced(startServer(b, "http"))
-	requireRatio(b, atLeast("Locust's CPU over ours", 2.5, cpuMargin), l.locust(b), l.ours(b))
+	requireRatio(b, atLeast("Locust's CPU over ours", 2.5), l.locust(b), l.ours(b))
 }
 
 // BenchmarkOtherClients has no target. It shows where we stand among the baselines.

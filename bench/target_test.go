@@ -31,8 +31,9 @@ func atMost(what string, bound, margin float64) target {
 	return target{what: what, bound: bound, margin: margin}
 }
 
-func atLeast(what string, bound, margin float64) target {
-	return target{what: what, bound: bound, margin: margin, isFloor: true}
+// atLeast is a target for a ratio of CPU times.
+func atLeast(what string, bound float64) target {
+	return target{what: what, bound: bound, margin: cpuMargin, isFloor: true}
 }
 
 // limit is the bound with its margin.
@@ -130,7 +131,7 @@ func requireRatio(b *testing.B, t target, first, second func() float64) {
 
 func TestTheGateIgnoresNoiseAndCatchesARegression(t *testing.T) {
 	ceiling := atMost("cost", 1.2, cpuMargin)
-	floor := atLeast("gain", 10, cpuMargin)
+	floor := atLeast("gain", 10)
 	nan := math.NaN()
 	for name, c := range map[string]struct {
 		target target

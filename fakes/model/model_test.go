@@ -207,6 +207,20 @@ func TestSpeedScalesThePaceButNotAFault(t *testing.T) {
 	})
 }
 
+func TestASlowdownLeavesTheQuotasMinuteAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, _ := model.New(model.Config{FirstToken: "2s", Tokens: 1, RPM: 1})
+		call(m, "PUT", "/control/settings", `{"speed":1,"slowdown":3}`)
+		began := time.Now()
+		call(m, "POST", chatPath, chat("a", false))
+		took := time.Since(began).Round(time.Second)
+		wait := call(m, "POST", chatPath, chat("a", false)).Header().Get("Retry-After")
+		if took != 6*time.Second || wait != "54" {
+			t.Errorf("the call took %v, and the next must wait %s s", took, wait)
+		}
+	})
+}
+
 func TestQuotasRefuseUntilTheMinuteHasRoom(t *testing.T) {
 	body := chat("a", false)
 	const cost = 5 + 1 // tokens in and out

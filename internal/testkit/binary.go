@@ -62,9 +62,11 @@ func Binary(t testing.TB) string {
 	return path
 }
 
-// Environ is the environment without FPTLOAD_*, so that no test reaches someone's real agent.
+// Environ is the environment without FPTLOAD_* and K6_*, so that no test gets someone's real agent or load.
 func Environ() []string {
-	return slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "FPTLOAD_") })
+	return slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "FPTLOAD_") || strings.HasPrefix(v, "K6_")
+	})
 }
 
 // Command prepares fptload to run in an empty folder. When the test ends it is

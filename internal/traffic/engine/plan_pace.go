@@ -19,7 +19,9 @@ const (
 // readsSlowly reports whether most of a plan's streams may be read at intervals.
 func (e *Engine) readsSlowly(p *Plan) bool {
 	users := max(float64(p.VUs), p.stagedUsers().Peak())
-	large := (users >= largeCount || p.Rate >= largeRate) && p.Executor(&e.config).MostIterations(largeCount) >= largeCount
+	iterations := p.Executor(&e.config).MostIterations(largeCount)
+	steadyRate := p.Rates == nil && p.Rate >= largeRate // a search's ramp is small for most of its time
+	large := (users >= largeCount || steadyRate) && iterations >= largeCount
 	var gapsAreJudged bool
 	e.With(func(r *record.Facts) {
 		gapsAreJudged = slices.ContainsFunc(r.Settings.Thresholds, func(t record.Threshold) bool {

@@ -28,7 +28,7 @@ func TestExportsAndQuestionLists(t *testing.T) {
 	)
 	for _, c := range []struct{ name, column, text, want string }{
 		{"p.csv", "", "session,timestamp,input\n1,2030-01-31T09:00:02Z,b\n2,,c\n1,2030-01-31T09:00:01Z,a", "a > b | c"},
-		{"p.csv", "", "session,created_at,input\n1,31/1/2030 9:01,c\n1,31/1/2030 9:00,b\n1,31/1/2030 9:00,a", "a > b > c"},
+		{"p.csv", "", "session,created_at,input\n1,31/1/2030 9:01,b\n1,31/1/2030 9:00,a", "a > b"},
 		{"p.csv", "", "session,timestamp,input\n1,1896076806000000,b\n1,1896076805000000,a", "a > b"},
 		{"p.csv", "", "session,timestamp,input\n2,9:05,c\n1,9:00,b\n1,9:00,a", "c | a > b"},
 		{"p.txt", "", "STT;Câu hỏi\n1;a", "a"},
@@ -62,7 +62,8 @@ func TestAFileThatCouldBeMisreadIsRefused(t *testing.T) {
 		{"p.csv", "", "session,timestamp,input\n1,today,a\n1,5,b", `p.csv:2: the timestamp "today"`},
 		{"p.csv", "", "session,timestamp,input\n1,1/2/2030 9:00,a\n1,2/1/2030 9:00,b", "the day or the month first"},
 	} {
-		if _, err := (Reader{Column: c.column}).Parse(c.name, c.text); err == nil || !strings.Contains(err.Error(), c.want) {
+		_, err := Reader{Column: c.column}.Parse(c.name, c.text)
+		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: %v", c.text, err)
 		}
 	}

@@ -195,7 +195,8 @@ func TestAFilePastTheLimitIsRefused(t *testing.T) {
 	if err := file.Truncate(maxFile + 1); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := new(Reader).Read(file.Name()); err == nil || !strings.Contains(err.Error(), "over the limit of 64 MiB") {
+	var reader Reader
+	if _, err := reader.Read(file.Name()); err == nil || !strings.Contains(err.Error(), "over the limit of 64 MiB") {
 		t.Error(err)
 	}
 }

@@ -50,7 +50,8 @@ func (t *Turn) checkPace() {
 	segments := t.conn.socket.polled.segments()
 	if v := &t.Verdict; v.Good() {
 		afterEnd := t.response.wire.lastByte - v.Timings.Stream.Duration()
-		t.client.slowReads.observe(t.response.slowed, paceTally{turns: 1, frames: v.Frames, segments: segments}, afterEnd)
+		turn := paceTally{turns: 1, frames: v.Frames, segments: segments}
+		t.client.slowReads.observe(t.response.slowed, turn, afterEnd)
 	}
 }
 

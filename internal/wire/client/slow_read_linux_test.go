@@ -89,7 +89,8 @@ func TestSlowReadsKeepTheClocks(t *testing.T) {
 	idle, turn := patient(), patient()
 	idle.Idle = 1100 * time.Millisecond
 	turn.Turn = 400 * time.Millisecond
-	for code, limits := range map[contract.Code]contract.Limits{contract.IdleTimeout: idle, contract.TurnTimeout: turn} {
+	cases := map[contract.Code]contract.Limits{contract.IdleTimeout: idle, contract.TurnTimeout: turn}
+	for code, limits := range cases {
 		c := dripping(t, "http", limits, func(net.Conn) { <-t.Context().Done() })
 		if v := c.Send(t.Context(), c.NewRequest("1", ""), slowly); v.Code != code || !v.SlowRead {
 			t.Errorf("want %s: %+v", code, v)
