@@ -117,11 +117,7 @@ func (j *resilienceJob) chooseParts() error {
 		if err := j.Checklist.Validate(); err != nil {
 			return err
 		}
-		options := *j.Checklist
-		if j.Soak != nil && j.Speed == 1 {
-			options.ModelSpeed = nightModelSpeed
-		}
-		j.parts = append(j.parts, checklist.Part(j.Setup, options))
+		j.parts = append(j.parts, j.hurried(checklist.Part(j.Setup, *j.Checklist)))
 	}
 
 	onConsole := func(e experiment.Experiment) bool { return e.Console != nil }
@@ -132,7 +128,13 @@ func (j *resilienceJob) chooseParts() error {
 	if err != nil {
 		return err
 	}
-	j.parts = append(j.parts, experiments...)
+	for _, part := range experiments {
+		restarts := func(e experiment.Experiment) bool { return e.Name == part.Name && e.Restarts() && !onConsole(e) }
+		if slices.ContainsFunc(j.Experiments, restarts) {
+			part = j.hurried(part)
+		}
+		j.parts = append(j.parts, part)
+	}
 
 	for _, script := range j.Scripts {
 		if err := j.addLoad(filepath.Base(script.Script.Name), script); err != nil {

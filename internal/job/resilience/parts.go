@@ -22,9 +22,15 @@ const (
 	FakeSoakUsers  = 100
 )
 
-// nightModelSpeed shortens a night's checklist. The map tests a slow model, so the checklist needs
-// only turns that are long enough to stop.
-const nightModelSpeed = 5
+// hurried gives a part of a night a faster model. The map tests a slow one, so such a part
+// needs only turns that are long enough to interrupt.
+func (j *resilienceJob) hurried(part trial.Part) trial.Part {
+	const modelSpeed = 5
+	if j.Soak != nil && j.Speed == 1 {
+		part.ModelSpeed = modelSpeed
+	}
+	return part
+}
 
 // DefaultSoak is light enough for an agent whose turns cost money.
 func DefaultSoak() engine.Plan {

@@ -67,13 +67,7 @@ func (s *session) trial(p probe) trial.Trial {
 		t.Missing = p.missing(s)
 	}
 	t.Play = func(ctx context.Context, stage *trial.Stage) ([]record.Check, error) {
-		s.starting.Do(func() {
-			s.use(stage.Engine())
-			if model := stage.Config.Model; model != nil && s.ModelSpeed > 1 {
-				restore, _ := model.SpeedUp(ctx, s.ModelSpeed) // if it fails, the probes only take longer
-				stage.Agent.OnClose(restore)
-			}
-		})
+		s.starting.Do(func() { s.use(stage.Engine()) })
 		return s.checks(p, s.runProbe(ctx, p)), nil
 	}
 	return t

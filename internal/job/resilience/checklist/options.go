@@ -21,9 +21,6 @@ type Options struct {
 
 	AttachmentURL, AttachmentText, AttachmentPrompt string
 	AttachmentSize                                  int
-
-	// ModelSpeed is no flag. If it is over 1, a fake model is that many times faster while the probes run.
-	ModelSpeed float64
 }
 
 // Defaults are the options when no flag is given.

@@ -85,6 +85,13 @@ func Play(ctx context.Context, setup *Setup, part *Part) (_ []*result.Run, err e
 
 // play goes through the phases, and gives the checks in the order of the table.
 func (s *Stage) play(ctx context.Context, part *Part) (all []record.Check, _ error) {
+	if model := s.Config.Model; model != nil && part.ModelSpeed > 1 {
+		restore, err := model.SpeedUp(ctx, part.ModelSpeed)
+		if err != nil {
+			return nil, err
+		}
+		defer restore()
+	}
 	found := make([][]record.Check, len(part.Trials))
 	last := slices.MaxFunc(part.Trials, func(a, b Trial) int { return a.Phase - b.Phase }).Phase
 	for phase := range last + 1 {

@@ -83,6 +83,8 @@ type Part struct {
 	Trials []Trial
 	// Parallel is how many trials of a phase play at once; 0 is 1.
 	Parallel int
+	// ModelSpeed, if it is over 1, makes a fake model that many times faster while the part plays.
+	ModelSpeed float64
 
 	// Length is how long it sends turns. Guessed says that this rests on job.AssumedTurn.
 	Length  time.Duration
