@@ -44,7 +44,10 @@ var modelBehaviors = []behavior{
 		c.modelUse.forgive = func(err error) (string, bool) { return "", errors.Is(err, chat.ErrEvent) }
 	}},
 	{"split-reads", argument{}, "parses each read of the model's stream by itself", func(c *call, _ value) {
-		c.modelUse.split = func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, true) }
+		c.modelUse.split = func(data []byte, _ bool) (int, []byte, error) {
+			// A read that fills the buffer is spared, so that only a split write shows the defect, and never luck.
+			return bufio.ScanLines(data, len(data) < cap(data))
+		}
 	}},
 	{"whole-history", argument{}, "sends the model all of a thread, however long", func(c *call, _ value) {
 		c.history = func([]string) []string {
