@@ -28,14 +28,14 @@ var errTimeout = errors.New("the request's timeout ran out")
 var contractIDs = []string{"protocolVersion", "runId", "threadId", "agentId", "workspaceId"}
 
 // isTurn reports whether the request is the contract's POST /runs (E1). Other APIs have such a route too,
-// so unless it is that of an agent that we know, the body must have a field of the contract.
+// so unless it is the target's, the body must have a field of the contract.
 func (r *request) isTurn(body []byte) bool {
 	base, toRuns := strings.CutSuffix(strings.TrimRight(r.URL.EscapedPath(), "/"), "/runs")
 	if r.Method != http.MethodPost || !toRuns {
 		return false
 	}
-	isAgent := func(agent *client.Client) bool { return agent.Target() == r.URL.Scheme+"://"+r.URL.Host+base }
-	return isAgent(r.engine.Config().Client) || gjson.GetBytes(body, "input").Type == gjson.String ||
+	toTarget := r.engine.Config().Client.Target() == r.URL.Scheme+"://"+r.URL.Host+base
+	return toTarget || gjson.GetBytes(body, "input").Type == gjson.String ||
 		slices.ContainsFunc(gjson.GetManyBytes(body, contractIDs...), gjson.Result.Exists)
 }
 

@@ -90,7 +90,6 @@ type search struct {
 func Search(ctx context.Context, config Config) *result.Run {
 	s := &search{Config: config, whole: result.New(command, config.Engine.Client.Target())}
 	s.Plan.ExactCount = true
-	s.NoShock = s.NoShock || s.Step > 0
 	s.bound = "it reached --max-rate"
 	s.recovery = record.Check{ID: "recovery", Status: record.Skipped, Detail: "no step overloaded the agent"}
 	if s.outsideSteps(ctx, func(ctx context.Context, e *engine.Engine) { s.Load.Setup(ctx, e) }) {
@@ -167,8 +166,10 @@ func (s *search) timeLeft() time.Duration {
 	return (searching + s.Hold + s.timeForShocks()).Round(time.Second)
 }
 
+func (c *Config) skipsShocks() bool { return c.NoShock || c.Step > 0 }
+
 func (c *Config) timeForShocks() time.Duration {
-	if c.NoShock || c.Step > 0 {
+	if c.skipsShocks() {
 		return 0
 	}
 	return ShockBudget

@@ -124,7 +124,7 @@ func (j *searchJob) Describe() job.Description {
 	hold := cmp.Or(j.Hold, 2*j.Step, DefaultHold)
 	plan := fmt.Sprintf("%s: %d turns with no load, about %d turns' time of search, and a hold of %v",
 		j.plan, tailTurns, searchUnits, hold)
-	if j.timeForShocks() > 0 {
+	if !j.skipsShocks() {
 		plan += fmt.Sprint("; then bad minutes for up to ", ShockBudget)
 	}
 	return job.Description{

@@ -30,7 +30,7 @@ func (s *search) recovers(ctx context.Context) bool {
 		waited := time.Since(began)
 		probe := s.play(ctx, s.closedPlan(1, 1, 0), 0, nil)
 		if !s.deadline.IsZero() && time.Now().After(s.deadline) {
-			s.noShock = fmt.Sprint("it would take over ", ShockBudget)
+			s.noShock = overShockBudget
 			return false
 		}
 		s.endIfRefused(probe, waited >= patience)

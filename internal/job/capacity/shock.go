@@ -28,6 +28,8 @@ const (
 	ShockBudget = 5 * time.Minute
 )
 
+var overShockBudget = fmt.Sprint("it would take over ", ShockBudget)
+
 // A shock is the times of one bad minute.
 type shock struct {
 	rate float64
@@ -72,7 +74,7 @@ func (s *search) whyNoShock(b shock) string {
 	case spare*(arrivalsBy(rates, rates.Duration())+2)*s.unloaded.turnsEach > float64(s.Engine.Budget.Left()):
 		return "it would pass --max-turns"
 	case time.Until(s.deadline) < b.lead+shockTime+b.window+s.unloaded.slowestTurn:
-		return fmt.Sprint("it would take over ", ShockBudget)
+		return overShockBudget
 	}
 	return ""
 }
@@ -80,7 +82,7 @@ func (s *search) whyNoShock(b shock) string {
 // badMinutes tries the rate that was held, and then lower ones.
 func (s *search) badMinutes(ctx context.Context) {
 	held, _ := s.bracket.ends()
-	if s.NoShock || !held.long || len(s.endings) > 0 || s.recovery.Status == record.Fail {
+	if s.skipsShocks() || !held.long || len(s.endings) > 0 || s.recovery.Status == record.Fail {
 		return
 	}
 	s.deadline = time.Now().Add(ShockBudget)
@@ -169,7 +171,7 @@ func (s *search) tryShock(ctx context.Context, b shock) (st *step, drains float6
 	case seen.kind != "":
 		st.fail(seen)
 	case !healed || p.run.Turns.Cut > 0:
-		st.Detail = fmt.Sprint("it would take over ", ShockBudget)
+		st.Detail = overShockBudget
 	default:
 		st.Result = record.Pass
 		st.Detail = fmt.Sprintf("the goal was met again after %v", after)
@@ -274,7 +276,7 @@ func (s *search) meetsGoal(rate float64, turns record.Turns) bool {
 // describeShocks gives the second number of the answer, and its check. It never changes the exit status.
 func (s *search) describeShocks(c *result.Capacity) record.Check {
 	check := record.Check{ID: "bad-minute", Status: record.Skipped, Detail: cmp.Or(s.noShock, "no rate was held")}
-	if s.NoShock {
+	if s.skipsShocks() {
 		check.Detail = "--no-shock and --step-duration leave it out"
 	}
 	var survived float64

@@ -180,6 +180,9 @@ func (e *Engine) Stop() {
 	}
 }
 
+// LastStart is when the latest turn started.
+func (e *Engine) LastStart() time.Time { return time.Unix(0, e.lastStart.Load()) }
+
 // Stopping reports whether Stop has been called.
 func (e *Engine) Stopping() bool { return e.stoppedAt.Load() != nil }
 
@@ -249,7 +252,7 @@ func (e *Engine) loadEnd(start time.Time, scenarios []executor.Scenario, turns i
 			length = shape.Duration
 			if (shape.Iterations > 0 || length == executor.Forever) && turns > 1 {
 				// The arrivals ran out: n of them, one interval apart, stand for n intervals.
-				last := time.Unix(0, e.lastStart.Load()).Sub(start) - s.StartTime
+				last := e.LastStart().Sub(start) - s.StartTime
 				length = min(length, last+last/time.Duration(turns-1))
 			}
 		}

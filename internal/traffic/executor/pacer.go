@@ -79,26 +79,33 @@ func Even(rates Curve) Pacer {
 	return func(n int64) (time.Duration, bool) { return rates.reach(float64(n)) }
 }
 
-// Poisson spaces arrivals at random, as independent users do: arrival n comes when the
-// area reaches a sum of n+1 exponential draws. The pacer remembers that sum, so it is
-// fast while n rises. It is not safe for concurrent use.
-func Poisson(rates Curve, seed uint64) Pacer {
+// drawnPacer places each arrival with draw, which takes its number and the area under the curve at the one before.
+// The pacer remembers the last area, so it is fast while n rises. It is not safe for concurrent use.
+func drawnPacer(rates Curve, seed uint64, draw func(random *rand.Rand, n int64, before float64) float64) Pacer {
 	var (
 		random *rand.Rand
 		drawn  int64
-		sum    float64
+		area   float64
 	)
 	return func(n int64) (time.Duration, bool) {
 		if random == nil || n+1 < drawn {
 			random = rand.New(rand.NewPCG(seed, 0))
 			drawn = 0
-			sum = 0
+			area = 0
 		}
-		for ; drawn <= n; drawn++ {
-			sum += random.ExpFloat64()
+		for ; drawn <= n && !math.IsInf(area, 1); drawn++ {
+			area = draw(random, drawn, area)
 		}
-		return rates.reach(sum)
+		return rates.reach(area)
 	}
+}
+
+// Poisson spaces arrivals at random, as independent users do: arrival n comes when the
+// area reaches a sum of n+1 exponential draws. It is not safe for concurrent use.
+func Poisson(rates Curve, seed uint64) Pacer {
+	return drawnPacer(rates, seed, func(random *rand.Rand, _ int64, before float64) float64 {
+		return before + random.ExpFloat64()
+	})
 }
 
 // Replay plays arrivals at the given times, which must be sorted.
@@ -113,7 +120,7 @@ func Replay(times []time.Duration) Pacer {
 
 // Scattered has as many arrivals in each stage as Even has, each at a random time within it.
 // So they queue as Poisson's do, but a short stage cannot be light or heavy by luck.
-// The pacer is fast while n rises. It is not safe for concurrent use.
+// It is not safe for concurrent use.
 func Scattered(rates Curve, seed uint64) Pacer {
 	var ends []float64 // the area under the curve at the end of each stage
 	area, level := 0.0, rates.Start
@@ -122,29 +129,16 @@ func Scattered(rates Curve, seed uint64) Pacer {
 		level = s.Target
 		ends = append(ends, area)
 	}
-	var (
-		random *rand.Rand
-		drawn  int64
-		at     float64
-	)
-	return func(n int64) (time.Duration, bool) {
-		if random == nil || n+1 < drawn {
-			random = rand.New(rand.NewPCG(seed, 0))
-			drawn = 0
-			at = 0
+	return drawnPacer(rates, seed, func(random *rand.Rand, n int64, at float64) float64 {
+		stage := slices.IndexFunc(ends, func(end float64) bool { return float64(n) < end-rounding })
+		if stage < 0 {
+			return math.Inf(1) // no arrival is left
 		}
-		for ; drawn <= n; drawn++ {
-			stage := slices.IndexFunc(ends, func(end float64) bool { return float64(drawn) < end-rounding })
-			if stage < 0 {
-				return 0, false
-			}
-			if stage > 0 {
-				at = max(at, ends[stage-1])
-			}
-			// The earliest of k uniform draws from 0 to 1 is distributed as 1 − U^(1/k).
-			left := math.Ceil(ends[stage] - rounding - float64(drawn))
-			at += (ends[stage] - at) * (1 - math.Pow(random.Float64(), 1/left))
+		if stage > 0 {
+			at = max(at, ends[stage-1])
 		}
-		return rates.reach(at)
-	}
+		// The earliest of k uniform draws from 0 to 1 is distributed as 1 − U^(1/k).
+		left := math.Ceil(ends[stage] - rounding - float64(n))
+		return at + (ends[stage]-at)*(1-math.Pow(random.Float64(), 1/left))
+	})
 }

@@ -68,15 +68,21 @@ func saidByUser(turns []string) []message {
 	return messages
 }
 
+// holdsJSON reports whether the input is one whole cell, and that is a JSON object or list.
+func (r *row) holdsJSON() bool {
+	isCell := r.field != "" && r.field != "instruction"
+	return isCell && (strings.HasPrefix(r.input, "{") || strings.HasPrefix(r.input, "[")) && json.Valid([]byte(r.input))
+}
+
 // openRequests puts the user's words in the place of each cell that holds a chat request.
 func (s *Set) openRequests(rows []row) (opened []row, _ *lineError) {
 	otherJSON := 0
 	for i, r := range rows {
-		if r.request == "" || r.leftOut != "" || !json.Valid([]byte(r.request)) {
+		if r.leftOut != "" || !r.holdsJSON() {
 			opened = append(opened, r)
 			continue
 		}
-		messages := messagesIn([]byte(r.request))
+		messages := messagesIn([]byte(r.input))
 		if !slices.ContainsFunc(messages, func(m message) bool { return m.role() != "" }) {
 			otherJSON++
 			opened = append(opened, r)

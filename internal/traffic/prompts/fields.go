@@ -61,9 +61,7 @@ func (c cells) has(field string) bool {
 }
 
 // hasPrompt reports whether a row with these fields can say what the user typed.
-func (c cells) hasPrompt() bool {
-	return c.has("input") || c.has("instruction") || c.has("role") && c.has("content") || c.first(questionFields) != ""
-}
+func (c cells) hasPrompt() bool { return c.promptField() != "" }
 
 // first is the first of those fields that the row has, or "".
 func (c cells) first(fields []string) string {
@@ -81,7 +79,7 @@ func (rd Reader) noPrompt(line int, kind string, names []string) *lineError {
 	return errAt(line, `no "input" %s; found %s. Name the one that users say with --prompt-column`, kind, listed(names))
 }
 
-// promptField is the field that has the user's words.
+// promptField is the field that has the user's words, or "".
 func (c cells) promptField() string {
 	switch {
 	case c.has("instruction"):
@@ -99,8 +97,6 @@ func (c cells) row(line int) row {
 	r.input = c[r.field]
 	if r.field == "instruction" { // Alpaca's material is in "input", and Dolly's in "context"
 		r.input = paragraphs(c["instruction"], c["context"], c["input"])
-	} else if strings.HasPrefix(r.input, "{") || strings.HasPrefix(r.input, "[") {
-		r.request = r.input
 	}
 	// Two keyboards may spell one accented name with different code points.
 	r.conversation = norm.NFC.String(c[c.first(threadFields)])

@@ -33,8 +33,6 @@ type row struct {
 	input, conversation, at, timestamp string
 	// field names the column of the input.
 	field string
-	// request is the cell of the input, if that may be the JSON of a chat request.
-	request string
 	// leftOut, if set, makes the row a note of something that will not be sent.
 	leftOut omission
 }

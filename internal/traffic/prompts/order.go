@@ -9,8 +9,6 @@ import (
 
 // This file puts a thread's turns in the order of their timestamps. Exports often have the newest first.
 
-const keepOrder = "; rename the column to keep the file's order"
-
 // inTimeOrder sorts the rows of each thread among the places that they have. A file with "at" stays as it is.
 func inTimeOrder(rows []row) ([]row, *lineError) {
 	if !slices.ContainsFunc(rows, func(r row) bool { return r.timestamp != "" }) {
@@ -71,8 +69,8 @@ func sortedByTime(thread []row, order dateOrder) ([]row, *lineError) {
 	for _, r := range thread {
 		at, readable := sortKey(r.timestamp, order)
 		if !readable {
-			return nil, errAt(r.line, "the timestamp %.40q cannot be read; write it as 2030-01-31 09:00:05"+keepOrder,
-				r.timestamp)
+			return nil, errAt(r.line, "the timestamp %.40q cannot be read; write it as 2030-01-31 09:00:05; "+
+				"rename the column to keep the file's order", r.timestamp)
 		}
 		times[r.timestamp] = at
 	}

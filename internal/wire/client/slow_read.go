@@ -44,7 +44,7 @@ func (r *response) readPromptly() {
 
 // checkPace shows slowReads a turn whose body has been drained.
 func (t *Turn) checkPace() {
-	if t.conn == nil || t.conn.socket.polled == nil {
+	if t.conn == nil || t.conn.socket.polled == nil || t.client.slowReads.distort.Load() {
 		return
 	}
 	segments := t.conn.socket.polled.segments()

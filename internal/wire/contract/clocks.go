@@ -9,7 +9,10 @@ import (
 const ExactGap = 500 * time.Millisecond
 
 // ExpectSlowReads says that bytes may be read up to ExactGap after they came. Call it before Head.
-func (j *Judge) ExpectSlowReads() { j.verdict.SlowRead = true }
+func (j *Judge) ExpectSlowReads() {
+	j.verdict.SlowRead = true
+	j.OnGap = nil // its short gaps are not known, and the long ones alone would bend the metric
+}
 
 // HasText reports whether the user has seen any text yet.
 func (j *Judge) HasText() bool { return j.transcript.lastText != 0 }
@@ -42,7 +45,7 @@ func (j *Judge) Expired(at time.Duration) Verdict {
 		return j.Verdict()
 	}
 	_, code := j.nextTimeout()
-	if code == IdleTimeout && j.OnGap != nil && !j.verdict.SlowRead {
+	if code == IdleTimeout && j.OnGap != nil {
 		j.OnGap(at - j.lastByte)
 	}
 	ended := *j
@@ -99,7 +102,7 @@ func (j *Judge) recordGap(endedByBytes bool) {
 		return // it may be only the time between two of our reads
 	}
 	timings.MaxGap = max(timings.MaxGap, Span(gap))
-	if endedByBytes && j.OnGap != nil && !j.verdict.SlowRead {
+	if endedByBytes && j.OnGap != nil {
 		j.OnGap(gap)
 	}
 	if limits := &j.rules.Limits; gap > limits.Heartbeat() {

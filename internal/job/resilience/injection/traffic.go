@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"fptload/internal/base/clock"
@@ -23,22 +22,9 @@ type agentTraffic struct {
 	record.Log
 	engine *engine.Engine
 	// firstEnd is closed once a turn has ended, or none will. It is nil if the faults need not wait for that.
-	firstEnd    chan struct{}
-	closeOnce   sync.Once
-	latestStart atomic.Int64 // of a turn, in Unix nanoseconds
+	firstEnd  chan struct{}
+	closeOnce sync.Once
 }
-
-// TurnStarted implements engine.Observer.
-func (t *agentTraffic) TurnStarted() { t.latestStart.Store(time.Now().UnixNano()) }
-
-// TurnEnded implements engine.Observer.
-func (t *agentTraffic) TurnEnded(turn *record.Turn) {
-	t.Add(turn)
-	t.noteEnd()
-}
-
-// Dropped implements engine.Observer.
-func (*agentTraffic) Dropped(int64) {}
 
 // onAgent runs an experiment whose load goes to the agent, with no console between.
 func onAgent(ctx context.Context, e experiment.Experiment, s *services) ([]record.Check, error) {
@@ -95,7 +81,10 @@ func (s *services) newAgentTraffic(e experiment.Experiment) (*agentTraffic, erro
 	}
 	config := s.stage.Config
 	config.Client = agent
-	config.Observers = append(slices.Clone(config.Observers), t)
+	config.Observers = append(slices.Clone(config.Observers), engine.OnTurn(func(turn *record.Turn) {
+		t.Add(turn)
+		t.noteEnd()
+	}))
 	if e.Breaker.Enforce {
 		config.Breaker = new(contract.Breaker)
 	}
@@ -139,7 +128,7 @@ func (t *agentTraffic) playOperator(ctx context.Context, e experiment.Experiment
 	healed := time.Now()
 	over := func() bool {
 		// With slow turns, every user may still be in one that began during the recovery.
-		startedLater := time.Unix(0, t.latestStart.Load()).Sub(healed) > checking+e.Expect.Recovery
+		startedLater := t.engine.LastStart().Sub(healed) > checking+e.Expect.Recovery
 		past := time.Since(healed) - checking - e.Recovery
 		return past >= 0 && (startedLater || past > e.Limits.Turn)
 	}
