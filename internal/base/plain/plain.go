@@ -58,8 +58,10 @@ func escape(s, keep string) string {
 }
 
 func harmful(r rune, size int) bool {
-	invalid := r == utf8.RuneError && size == 1
-	return invalid || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+	if size == 1 { // ASCII, or a byte that is not UTF-8
+		return r == utf8.RuneError || unicode.IsControl(r)
+	}
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // JSON escapes the harmful characters that encoding/json leaves in its output. The value stays the same.

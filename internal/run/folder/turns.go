@@ -73,7 +73,10 @@ func (l *turnLog) append(line *record.Turn) {
 	masked := *line
 	masked.Input = l.mask(line.Input)
 	masked.UserID = l.mask(line.UserID)
-	masked.Tags = plain.Rewrite(line.Tags, l.mask)
+	masked.Tags = make(record.Tags, len(line.Tags))
+	for name, value := range line.Tags {
+		masked.Tags[l.mask(name)] = l.mask(value)
+	}
 	text, err := masked.MarshalJSON()
 	if err != nil {
 		l.err = cmp.Or(l.err, err)

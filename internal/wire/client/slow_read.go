@@ -20,9 +20,18 @@ func (t *Turn) choosePace(opts *Options) {
 	watched := opts.OnFrame != nil || opts.OnComment != nil || opts.OnBody != nil
 	// A shorter silence than ExactGap must never be one that breaks a rule.
 	strictClock := t.client.rules.Limits.Heartbeat() <= contract.ExactGap
-	if opts.ReadSlowly && !watched && !strictClock && t.conn.socket.polled != nil {
+	polled := t.conn.socket.polled
+	if polled == nil {
+		return
+	}
+	slow := opts.ReadSlowly && !watched && !strictClock
+	if slow {
 		t.response.judge.ExpectSlowReads()
 		t.response.slowReads = t.client.slowReads
+	}
+	t.observed = t.client.slowReads.wantsTurn(slow)
+	if t.observed {
+		polled.segments() // the turn's count starts here
 	}
 }
 
@@ -44,20 +53,20 @@ func (r *response) readPromptly() {
 
 // checkPace shows slowReads a turn whose body has been drained.
 func (t *Turn) checkPace() {
-	if t.conn == nil || t.conn.socket.polled == nil || t.client.slowReads.distort.Load() {
+	v := &t.Verdict
+	if !t.observed || !v.Good() {
 		return
 	}
-	segments := t.conn.socket.polled.segments()
-	if v := &t.Verdict; v.Good() {
-		afterEnd := t.response.wire.lastByte - v.Timings.Stream.Duration()
-		turn := paceTally{turns: 1, frames: v.Frames, segments: segments}
-		t.client.slowReads.observe(t.response.slowed, turn, afterEnd)
-	}
+	afterEnd := t.response.wire.lastByte - v.Timings.Stream.Duration()
+	turn := paceTally{turns: 1, frames: v.Frames, segments: t.conn.socket.polled.segments()}
+	t.client.slowReads.observe(t.response.slowed, turn, afterEnd)
 }
 
 const (
 	// leastTurns of each pace are needed before the two are compared.
 	leastTurns = 10
+	// referenceTurns are enough to know the prompt pace of a run that has no slow read yet.
+	referenceTurns = 1000
 	// lateEnd is the error in the end of a turn that we accept.
 	lateEnd = 5 * time.Millisecond
 	// fullerSegments is how many times more frames a segment may hold in slow streams than in prompt ones.
@@ -76,7 +85,16 @@ type slowReads struct {
 
 	mu           sync.Mutex
 	prompt, slow paceTally
-	lateEnds     int // among the prompt turns
+	lateEnds     int  // among the prompt turns
+	inUse        bool // a turn was allowed slow reads
+}
+
+// wantsTurn reports whether there is more to learn from a turn, which costs two system calls.
+func (s *slowReads) wantsTurn(slow bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.inUse = s.inUse || slow
+	return !s.distort.Load() && (s.inUse || s.prompt.turns < referenceTurns)
 }
 
 type paceTally struct{ turns, frames, segments int }

@@ -143,3 +143,19 @@ func TestSlowReadsStopWhereTheyWouldBendTheEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestARunIsObservedForAsLongAsSlowReadsNeedIt(t *testing.T) {
+	var seen slowReads
+	for range referenceTurns {
+		if !seen.wantsTurn(false) {
+			t.Fatalf("it stopped after %d prompt turns", seen.prompt.turns)
+		}
+		seen.observe(false, paceTally{turns: 1, frames: 50, segments: 50}, 0)
+	}
+	if seen.wantsTurn(false) {
+		t.Error("a run with no slow read is observed for ever")
+	}
+	if !seen.wantsTurn(true) || !seen.wantsTurn(false) {
+		t.Error("once slow reads begin, turns of both paces must be observed")
+	}
+}

@@ -26,6 +26,7 @@ type Turn struct {
 	response response
 	traceID  string
 	sent     bool          // the whole request was written
+	observed bool          // slowReads learns from it
 	tries    int           // how often it was handed to a connection
 	address  string        // of a connection that failed
 	queued   contract.Span // the wait for a place in the dialQueue
@@ -80,6 +81,7 @@ func (t *Turn) startOver(err error) bool {
 	}
 	t.conn.hangUp()
 	t.conn = nil
+	t.observed = false
 	w := &t.response.wire
 	w.err = nil
 	w.now = 0
