@@ -52,11 +52,8 @@ good turns only by naming agent_good.`,
 	flags.Var(rateValue(&f.search.StartRate), "start-rate",
 		"conversations a second in the first step (default: about nine turns open at once)")
 	flags.Var(rateValue(&f.search.MaxRate), "max-rate", "the most conversations a second to try")
-	flags.Var(
-		arrivalsValue{&f.search.Plan},
-		"arrivals",
-		"how arrivals are spaced; poisson is at random, as people come",
-	)
+	flags.Var(arrivalsValue{&f.search.Plan}, "arrivals",
+		"how arrivals are spaced; poisson is at random, as people come")
 	flags.BoolVar(&f.search.NoShock, "no-shock", false, "leave out the bad minute after the hold")
 	conversationFlags(cmd, &f.search.Plan)
 	f.script.add(cmd)

@@ -4,13 +4,12 @@ import (
 	"errors"
 	"fmt"
 
-	"fptload/internal/job/resilience/faultmap"
-
 	"github.com/spf13/cobra"
 
 	"fptload/internal/job/resilience"
 	"fptload/internal/job/resilience/checklist"
 	"fptload/internal/job/resilience/experiment"
+	"fptload/internal/job/resilience/faultmap"
 	"fptload/internal/job/resilience/injection"
 	"fptload/internal/job/resilience/trial"
 	"fptload/internal/record"
@@ -60,12 +59,8 @@ expected verdict. With no agent it uses the built-in fake agent.`,
 	flags.BoolVar(&f.list, "list", false, "list the catalogue")
 	flags.BoolVar(&f.print, "print", false, "print the file of the experiment NAME, to start your own from")
 	flags.StringVar(&f.turns.Step, "step", "", "map only the step of this `name`, such as answer")
-	flags.StringVar(
-		&f.turns.Prompt,
-		"prompt",
-		"",
-		"an everyday `request` that needs the model (default: a general one)",
-	)
+	flags.StringVar(&f.turns.Prompt, "prompt", "",
+		"an everyday `request` that needs the model (default: a general one)")
 	f.turns.OnInterrupt = "reject"
 	interruptFlags(cmd, &f.turns.InterruptPrompt, &f.turns.OnInterrupt)
 	f.addSharedFlags(cmd)

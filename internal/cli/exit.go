@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"fptload/internal/base/input"
-
 	"github.com/spf13/cobra"
+
+	"fptload/internal/base/input"
 )
 
 const (

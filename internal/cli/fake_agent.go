@@ -60,12 +60,8 @@ with "[fake: a,b=arg]" in its input. GET /stats shows what the agent saw.`,
 	flags.StringVar(&f.config.Model, "model", "",
 		"base `URL` of a fake model that writes the answers, or \"env\" for that in "+modelURLVariable)
 	flags.BoolVar(&f.config.Steps, "steps", false, "with --model, ask a guardrail first, and offer a tool")
-	flags.StringVar(
-		&f.config.Service,
-		"service",
-		"",
-		"base `URL` of a service for that tool, and for approvals, to call",
-	)
+	flags.StringVar(&f.config.Service, "service", "",
+		"base `URL` of a service for that tool, and for approvals, to call")
 	flags.StringVar(&f.config.State, "state", "", "`file` that keeps context and finished runs across restarts")
 	flags.Var(durationValue(&f.config.TTL, time.Millisecond), "ttl", "how long an idle thread keeps its context")
 	flags.StringArrayVar(&f.config.AttachmentHosts, "attachment-host", nil,

@@ -7,14 +7,12 @@ import (
 	"os"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
-	"fptload/internal/target/rules"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
 
 	"fptload/fakes/model"
+	"fptload/internal/target/rules"
 )
 
 // modelTokenVariable holds the token of the model's control routes. It is not a flag, because

@@ -6,11 +6,10 @@ import (
 	"net"
 	"time"
 
-	"fptload/chaos/fault"
-	"fptload/chaos/proxy"
-
 	"github.com/spf13/cobra"
 
+	"fptload/chaos/fault"
+	"fptload/chaos/proxy"
 	"fptload/internal/base/plain"
 	"fptload/internal/wire/client"
 )

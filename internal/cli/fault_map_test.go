@@ -8,10 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"fptload/internal/run/result"
-
 	"fptload/fakes/agent"
 	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/testkit"
 )
 

@@ -60,9 +60,7 @@ func (f *initFlags) run(cmd *cobra.Command, args []string) error {
 	case hasAgent && !wantsScript:
 		return f.learn(cmd)
 	case hasAgent && !fromFile:
-		return usage(
-			errors.New("--agent-cmd writes " + project.Name + ", and FILE or --from a script; give one of them"),
-		)
+		return usage(fmt.Errorf("--agent-cmd writes %s, and FILE or --from a script; give one of them", project.Name))
 	case len(args) > 0:
 		return f.writeScript(cmd, args[0])
 	}

@@ -63,8 +63,12 @@ var harmlessK6Flags = map[string]optionKind{
 	"summary-mode": aText, "compatibility-mode": aText, "log-format": aText,
 }
 
+// takesK6Flags is the annotation of a command that has them.
+const takesK6Flags = "k6"
+
 // addK6Flags adds them all. They are left out of the help, which has our own names for what matters.
 func addK6Flags(cmd *cobra.Command, options *script.Overrides) {
+	cmd.Annotations = map[string]string{takesK6Flags: "yes"}
 	add := func(name string, value *optionValue) {
 		flag := cmd.Flags().VarPF(value, name, "", "as in k6")
 		flag.Hidden = true
@@ -118,7 +122,11 @@ func (v *optionValue) Set(text string) (err error) {
 var lengthFlags = []string{"duration", "iterations", "stage"}
 
 // applyK6Variables gives each flag of k6 that the command line lacks the value of its K6_ variable.
-func applyK6Variables(cmd *cobra.Command) error {
+// They are for a script, so a command with no argument ignores them.
+func applyK6Variables(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 || cmd.Annotations[takesK6Flags] == "" {
+		return nil
+	}
 	names := slices.Concat([]string{"vus", "out", "summary-export", "quiet", "no-color"}, lengthFlags)
 	for _, o := range k6Options {
 		names = append(names, o.flag)

@@ -6,12 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"fptload/internal/cli/project"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"fptload/internal/base/plain"
+	"fptload/internal/cli/project"
 	"fptload/internal/job/kube"
 	"fptload/internal/record"
 )

@@ -5,12 +5,11 @@ import (
 	"os"
 	"time"
 
-	"fptload/internal/job/workload"
-
 	"github.com/spf13/cobra"
 
 	"fptload/internal/job/resilience"
 	"fptload/internal/job/resilience/checklist"
+	"fptload/internal/job/workload"
 	"fptload/internal/run/folder"
 	"fptload/internal/traffic/engine"
 )

@@ -34,10 +34,8 @@ func addProjectFile(root *cobra.Command) {
 		cmd.Flags().String("config", "", "the project `file` (default: "+project.Name+", if there is one)")
 		commands[cmd.Name()] = cmd.Flags()
 		cmd.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
-			if isK6Line := len(args) > 0 && cmd.Flags().Lookup("rps") != nil; isK6Line {
-				if err := applyK6Variables(cmd); err != nil { // they outrank the project file
-					return &exitError{exitUsage, err}
-				}
+			if err := applyK6Variables(cmd, args); err != nil { // they outrank the project file
+				return &exitError{exitUsage, err}
 			}
 			if err := applyProjectFile(cmd, args, commands); err != nil {
 				return &exitError{exitUsage, err}

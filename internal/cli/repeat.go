@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"fptload/internal/cli/project"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"fptload/internal/base/plain"
 	"fptload/internal/base/repeat"
 	"fptload/internal/base/secret"
+	"fptload/internal/cli/project"
 )
 
 // notRepeated are the flags that choose what to run or where its results go. A repeat chooses its own.

@@ -12,17 +12,15 @@ import (
 	"strings"
 	"time"
 
-	"fptload/chaos/dependency"
-	"fptload/internal/target/stack"
-
-	"fptload/internal/target/rules"
-
 	"github.com/spf13/cobra"
 
+	"fptload/chaos/dependency"
 	"fptload/fakes/model"
 	"fptload/internal/base/input"
 	"fptload/internal/target"
 	"fptload/internal/target/link"
+	"fptload/internal/target/rules"
+	"fptload/internal/target/stack"
 )
 
 // startFlags say how to start the user's agent, and which fake model is behind it.
@@ -96,9 +94,8 @@ func (f *startFlags) applyImage(cmd *cobra.Command, spec *target.Spec) error {
 
 func (f *startFlags) applyDependencies(spec *target.Spec) error {
 	if len(f.dependencies) > 0 && spec.Kind() != target.Cmd && spec.Kind() != target.Image {
-		return errors.New(
-			"--dependency changes a variable of an agent that we start; give --agent-cmd or --agent-image",
-		)
+		return errors.New("--dependency changes a variable of an agent that we start; " +
+			"give --agent-cmd or --agent-image")
 	}
 	for _, text := range f.dependencies {
 		d, err := spec.Command.ParseDependency(text)

@@ -8,9 +8,8 @@ import (
 
 	"github.com/dop251/goja"
 
-	fptagent "fptload/xk6-fptagent"
-
 	"fptload/internal/record"
+	fptagent "fptload/xk6-fptagent"
 )
 
 // module maps each export to a function that makes it for one user.

@@ -7,12 +7,11 @@ import (
 	"regexp"
 	"strings"
 
-	"fptload/internal/target/rules"
-
 	"fptload/fakes/model"
 	"fptload/internal/base/input"
 	"fptload/internal/record"
 	"fptload/internal/target/link"
+	"fptload/internal/target/rules"
 )
 
 // Model says which fake model is behind the agent.

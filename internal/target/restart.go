@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"fptload/internal/target/process"
-
 	"fptload/internal/target/stack"
 )
 

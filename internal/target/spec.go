@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"fptload/chaos/dependency"
-
 	"fptload/fakes/agent"
 	"fptload/internal/base/plain"
 	"fptload/internal/base/secret"

@@ -6,12 +6,11 @@ import (
 	"slices"
 
 	"fptload/chaos/dependency"
-	"fptload/internal/target/process"
-
 	"fptload/fakes/agent"
 	"fptload/internal/base/plain"
 	"fptload/internal/record"
 	"fptload/internal/target/link"
+	"fptload/internal/target/process"
 	"fptload/internal/target/stack"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"fptload/internal/base/secret"
-
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
+
+	"fptload/internal/base/secret"
 )
 
 // This file turns an entry of the file into the values of its flag.

@@ -66,13 +66,8 @@ func (s *search) cause(st *step) (kind, words string) {
 			contract.Span(st.services.Steps[service].Each()), contract.Span(unloaded.services.Steps[service].Each()))
 	case model != nil && inAgent > max(noticeable, inModel) && int64(model.PeakOpen) < st.run.Generator.PeakOpen:
 		if pool, connections := st.services.Pool(st.turns.ServedAtOnce()); pool != "" {
-			return agentQueue, fmt.Sprintf(
-				"turns queue inside the agent, and at most %d connections to %s were ever open, "+
-					"with %d turns open",
-				connections,
-				pool,
-				st.run.Generator.PeakOpen,
-			)
+			return agentQueue, fmt.Sprintf("turns queue inside the agent, and at most %d connections to %s "+
+				"were ever open, with %d turns open", connections, pool, st.run.Generator.PeakOpen)
 		}
 		return agentQueue, fmt.Sprintf("turns queue inside the agent: at most %d model calls were ever open, "+
 			"with %d turns open", model.PeakOpen, st.run.Generator.PeakOpen)

@@ -59,11 +59,8 @@ func (s services) stepEvidence(found conclusion, all []*turn) []string {
 	pool, connections := s.period.Pool(ended.ServedAtOnce())
 	moreWereOpen := slices.ContainsFunc(found.shown, func(t *turn) bool { return t.open > connections })
 	if found.cause == Queueing && pool != "" && moreWereOpen && mostlyIn(found.shown, beforeCalls) {
-		lines = append(
-			lines,
-			fmt.Sprintf("At most %d connections to %s were ever open, so turns may wait for that pool.",
-				connections, pool),
-		)
+		const pooled = "At most %d connections to %s were ever open, so turns may wait for that pool."
+		lines = append(lines, fmt.Sprintf(pooled, connections, pool))
 	}
 	return lines
 }

@@ -12,14 +12,13 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/job/workload"
-
 	"fptload/internal/base/input"
 	"fptload/internal/job"
 	"fptload/internal/job/resilience/checklist"
 	"fptload/internal/job/resilience/experiment"
 	"fptload/internal/job/resilience/injection"
 	"fptload/internal/job/resilience/trial"
+	"fptload/internal/job/workload"
 	"fptload/internal/record"
 	"fptload/internal/run/result"
 	"fptload/internal/target"

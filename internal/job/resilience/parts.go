@@ -4,11 +4,10 @@ import (
 	"context"
 	"time"
 
-	"fptload/internal/job/workload"
-
 	"fptload/fakes/agent"
 	"fptload/internal/base/input"
 	"fptload/internal/job/resilience/trial"
+	"fptload/internal/job/workload"
 	"fptload/internal/record"
 	"fptload/internal/target"
 	"fptload/internal/target/stack"

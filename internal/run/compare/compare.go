@@ -64,10 +64,8 @@ func (c comparison) parts(whole *result.Run) (checks []record.Check) {
 	for _, next := range c.next.Parts {
 		base := c.base.Part(next.Name)
 		if base == nil || base.OnlySkipped() {
-			checks = append(
-				checks,
-				record.Check{ID: next.Name, Status: record.Skipped, Detail: "the base did not run this part"},
-			)
+			skipped := record.Check{ID: next.Name, Status: record.Skipped, Detail: "the base did not run this part"}
+			checks = append(checks, skipped)
 			continue
 		}
 		if next.OnlySkipped() {

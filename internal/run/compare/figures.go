@@ -181,10 +181,8 @@ func (c comparison) timings() (checks []record.Check) {
 		}
 	}
 	if leftOut != nil {
-		checks = append(
-			checks,
-			record.Check{ID: "not compared", Status: record.Skipped, Detail: strings.Join(leftOut, "; ")},
-		)
+		skipped := record.Check{ID: "not compared", Status: record.Skipped, Detail: strings.Join(leftOut, "; ")}
+		checks = append(checks, skipped)
 	}
 	return checks
 }

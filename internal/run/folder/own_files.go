@@ -107,11 +107,8 @@ func ignoreInGit(dir string) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(
-		file,
-		"\n# The files of an fptload run may hold users' words.\n/%s\n",
-		strings.Join(names, "\n/"),
-	)
+	const heading = "# The files of an fptload run may hold users' words."
+	_, err = fmt.Fprintf(file, "\n%s\n/%s\n", heading, strings.Join(names, "\n/"))
 	return errors.Join(err, file.Close())
 }
 

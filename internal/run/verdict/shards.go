@@ -42,10 +42,8 @@ func shardsTogether(shards []record.Source) []record.Check {
 	longest := slices.MaxFunc(shards, byLength).Duration.Duration()
 	lastStart := shards[len(shards)-1].Started
 	apart := lastStart.Sub(shards[0].Started)
-	overlapped := !slices.ContainsFunc(
-		shards,
-		func(s record.Source) bool { return s.Turns > 0 && s.End().Before(lastStart) },
-	)
+	endedEarlier := func(s record.Source) bool { return s.Turns > 0 && s.End().Before(lastStart) }
+	overlapped := !slices.ContainsFunc(shards, endedEarlier)
 	if overlapped && apart <= max(time.Second, longest/10) {
 		return nil
 	}

@@ -150,10 +150,10 @@ func (f facts) endingChecks() (checks []record.Check) {
 		})
 	}
 	if f.Interrupted {
-		checks = append(
-			checks,
-			record.Check{ID: CheckInterrupted, Detail: "the run was interrupted before its plan was done"},
-		)
+		checks = append(checks, record.Check{
+			ID:     CheckInterrupted,
+			Detail: "the run was interrupted before its plan was done",
+		})
 	}
 	return checks
 }

@@ -41,7 +41,7 @@ func measurementsOf(r, timed *result.Run, suffix string) []report.Block {
 		inText(failureTable(r)),
 		inPage(section("Over time", inTime, breaker)),
 		section("Timings"+suffix, inPage(byPercentile), timingTable(timed), inPage(output)),
-		feltSection(r),
+		browserTimeSection(r),
 		groups(r, timed, suffix),
 		headroom(timed.Headrooms(), suffix),
 		section("The script's metrics", scriptMetrics(timed)),
@@ -110,7 +110,7 @@ func scriptMetrics(r *result.Run) report.Table {
 	number := func(value float64) string { return humanize.FtoaWithDigits(value, 3) }
 	for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
 		m := r.Metrics[name]
-		ours := record.Builtin(name) || record.OfModel(name) && hasModel(r) || isFelt(name, m)
+		ours := record.Builtin(name) || record.OfModel(name) && hasModel(r) || isBrowserTime(name, m)
 		if m.Empty() || ours || strings.Contains(name, "{") {
 			continue
 		}

@@ -18,18 +18,18 @@ var verifyQuestion = question{
 }
 
 func verifyBlocks(r *result.Run) []report.Block {
-	return append(checkedBlocks(r), inTerminal(feltSection(r)))
+	return append(checkedBlocks(r), inTerminal(browserTimeSection(r)))
 }
 
-// isFelt reports whether a metric is one of the times that a console's browsers measure.
-func isFelt(name string, m *record.Metric) bool {
+// isBrowserTime reports whether a metric is one of the times that a console's browsers measure.
+func isBrowserTime(name string, m *record.Metric) bool {
 	return slices.Contains(history.Trends, name) && !m.Empty() && m.Kind == record.Trend && m.Time
 }
 
-func feltSection(r *result.Run) report.Section {
+func browserTimeSection(r *result.Run) report.Section {
 	table := report.NewTable("what users felt", "p50", "p95", "p99", "max", "samples")
 	for _, name := range history.Trends {
-		if m := r.Metrics[name]; isFelt(name, m) {
+		if m := r.Metrics[name]; isBrowserTime(name, m) {
 			table.Add(slices.Concat([]string{name}, percentiles(m), []string{fmt.Sprint(m.Samples)})...)
 		}
 	}

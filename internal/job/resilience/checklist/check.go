@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"fptload/fakes/agent"
-
 	"fptload/internal/base/secret"
 	"fptload/internal/job"
 	"fptload/internal/job/resilience/trial"

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	fakemodel "fptload/fakes/model"
-
 	"fptload/internal/job/resilience/judge"
 	"fptload/internal/record"
 	"fptload/internal/wire/contract"

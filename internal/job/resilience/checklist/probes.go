@@ -178,10 +178,8 @@ func noSlowPrompt(s *session) string {
 }
 
 func noInterruptPrompt(s *session) string {
-	return unless(
-		s.InterruptPrompt != "",
-		"give --interrupt-prompt, a request that makes the agent ask the user a question",
-	)
+	const missing = "give --interrupt-prompt, a request that makes the agent ask the user a question"
+	return unless(s.InterruptPrompt != "", missing)
 }
 
 func noAttachment(s *session) string {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"fptload/chaos"
-
 	"fptload/internal/base/input"
 )
 

@@ -10,7 +10,6 @@ import (
 
 	"fptload/chaos/dependency"
 	"fptload/internal/base/input"
-
 	"fptload/internal/base/spec"
 	"fptload/internal/job"
 	"fptload/internal/record"

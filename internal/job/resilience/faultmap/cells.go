@@ -60,10 +60,8 @@ func (s *session) playMap(ctx context.Context, columns []*column) {
 	}
 	if s.broke != "" && !slices.ContainsFunc(all, func(c *cell) bool { return c.check.Status == record.Fail }) {
 		alive := record.Check{ID: "alive", Rule: "Alive", Fix: "free what a failed turn holds, in a finally block"}
-		columns[0].checks = append(
-			columns[0].checks,
-			alive.Failed("no one fault did it, but after many at once "+s.broke),
-		)
+		died := alive.Failed("no one fault did it, but after many at once " + s.broke)
+		columns[0].checks = append(columns[0].checks, died)
 	}
 }
 

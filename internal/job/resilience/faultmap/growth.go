@@ -56,9 +56,8 @@ func (s *session) longThread(ctx context.Context, c *column) record.Check {
 		case inRow == n && n == contract.BreakerFailures:
 			return check.Unproven("the agent takes no input of 1,000 tokens: "+whyNot(t), "")
 		case inRow == contract.BreakerFailures:
-			return check.Failed(
-				fmt.Sprintf("from turn %d on, the thread got no answer: %s", n-inRow+1, judge.Describe(t)),
-			)
+			first := n - inRow + 1
+			return check.Failed(fmt.Sprintf("from turn %d on, the thread got no answer: %s", first, judge.Describe(t)))
 		case inRow == 0 && (outgrown || level >= levelTurns):
 			const format = "%d long turns were answered, and no request had over %s tokens, of the model's %s"
 			return check.Passed(fmt.Sprintf(format, n, humanize.Comma(int64(largest)), humanize.Comma(int64(window))))
@@ -109,11 +108,8 @@ func (s *session) leak(ctx context.Context, c *column) record.Check {
 		case each(before.Files, now.Files) >= mostHandles:
 			kept = fmt.Sprintf("each turn kept a socket or a file: there are now %d", now.Files)
 		case bytes > mostBytes:
-			kept = fmt.Sprintf(
-				"each turn kept %s: memory is now %s",
-				humanize.IBytes(uint64(bytes)),
-				humanize.IBytes(now.Memory),
-			)
+			kept = fmt.Sprintf("each turn kept %s: memory is now %s",
+				humanize.IBytes(uint64(bytes)), humanize.IBytes(now.Memory))
 		default:
 			return check.Passed(forecast(len(used)*experiment.LeakBatch, bytes))
 		}

@@ -54,9 +54,8 @@ func (c *cell) pressStop(ctx context.Context, u *user, t *engine.Turn, seen *jud
 // holdStep keeps a turn from getting past the cell's step. reached reports whether it is time to press Stop.
 func (c *cell) holdStep(ctx context.Context, t *engine.Turn) (reached func() bool, release func()) {
 	if proxy := c.step.proxy; proxy != nil {
-		in, _ := proxy.Inject(
-			dependency.Fault{Kind: dependency.Hang, Step: c.step.Name, Once: true},
-		) // a hang cannot fail
+		hang := dependency.Fault{Kind: dependency.Hang, Step: c.step.Name, Once: true}
+		in, _ := proxy.Inject(hang) // a hang cannot fail
 		return func() bool { return in.Hits() > 0 }, func() { c.note(in.Heal()) }
 	}
 	calls := c.step.path.good.Model.Calls

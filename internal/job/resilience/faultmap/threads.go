@@ -34,9 +34,8 @@ func (s *session) repeatRun(ctx context.Context, c *column) []record.Check {
 		if why != "" || len(s.twice(ctx, u, u.prepare(ctx, p.second))) == 0 {
 			check = check.Unproven("the turn that writes was not good a first time", "")
 		} else if step, times := judge.WrittenAgain(p.uses, s.agent.Uses(began)); step != "" {
-			check = check.Failed(
-				fmt.Sprintf("run %s came twice, and had %s carried out %d times", u.last.RunID, step, times),
-			)
+			detail := fmt.Sprintf("run %s came twice, and had %s carried out %d times", u.last.RunID, step, times)
+			check = check.Failed(detail)
 		} else {
 			check = check.Passed("a finished runId that had written did not write again")
 		}
@@ -69,10 +68,8 @@ func (s *session) isolation(ctx context.Context, c *column) []record.Check {
 	s.note(err)
 	// All of a turn's calls stay well under the first-frame limit, which an agent that waits for them must meet.
 	calls := time.Duration(len(s.paths[0].good.Model.Calls))
-	_, heal := s.inject(
-		ctx,
-		model.Fault{Spec: fmt.Sprint(experiment.Drip, "=", min(c.Limits.TTFB/3, 2*time.Second)/calls)},
-	)
+	eachCall := min(c.Limits.TTFB/3, 2*time.Second) / calls
+	_, heal := s.inject(ctx, model.Fault{Spec: fmt.Sprint(experiment.Drip, "=", eachCall)})
 	turns := parallel(c.Load.VUs, func() (thread record.Turns) {
 		u := s.newUser(c)
 		for range experiment.IsolationTurns {

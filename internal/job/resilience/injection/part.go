@@ -11,17 +11,16 @@ import (
 	"fmt"
 	"strconv"
 
-	"fptload/internal/job/resilience/faultmap"
-	"fptload/internal/run/result"
-
 	"fptload/fakes/agent"
 	"fptload/fakes/model"
 	"fptload/internal/base/repeat"
 	"fptload/internal/console/history"
 	"fptload/internal/job/resilience/checklist"
 	"fptload/internal/job/resilience/experiment"
+	"fptload/internal/job/resilience/faultmap"
 	"fptload/internal/job/resilience/trial"
 	"fptload/internal/record"
+	"fptload/internal/run/result"
 	"fptload/internal/target"
 	"fptload/internal/wire/contract"
 )

@@ -14,14 +14,13 @@ import (
 	"sync"
 	"time"
 
-	"fptload/fakes/model"
-	"fptload/internal/target/stack"
-
 	"fptload/chaos/proxy"
 	"fptload/fakes/console"
+	"fptload/fakes/model"
 	"fptload/internal/job/resilience/experiment"
 	"fptload/internal/job/resilience/trial"
 	"fptload/internal/record"
+	"fptload/internal/target/stack"
 	"fptload/internal/wire/client"
 	"fptload/internal/wire/contract"
 )

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"fptload/internal/target/link"
-
 	"github.com/dustin/go-humanize/english"
 
 	"fptload/chaos/dependency"
 	"fptload/internal/base/plain"
 	"fptload/internal/job/resilience/experiment"
 	"fptload/internal/record"
+	"fptload/internal/target/link"
 	"fptload/internal/wire/contract"
 )
 

@@ -112,12 +112,8 @@ func OwnData(first, second *record.Turn) record.Check {
 	for _, call := range first.Model.Calls {
 		if usedTool && call.Marker != "" && second.Model.WordsOf(call.Call) != record.NoWords {
 			check.Fix = "put the user in the key of every cache that holds the result of a tool"
-			return fail(
-				check,
-				"run %s of another user, with the same input, got the answer that run %s made with its tool",
-				second.RunID,
-				first.RunID,
-			)
+			return fail(check, "run %s of another user, with the same input, got the answer that run %s made "+
+				"with its tool", second.RunID, first.RunID)
 		}
 		usedTool = usedTool || call.Tool != ""
 	}
