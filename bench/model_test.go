@@ -106,7 +106,9 @@ func BenchmarkModelMemory(b *testing.B) {
 func BenchmarkModelFirstToken(b *testing.B) {
 	const planned = 20 * time.Millisecond
 	require(b, atMost("ms added to a first token, beside 1,000 streams", 2, noMargin), func() float64 {
-		m := startModel(b, "--first-token", planned.String(), "--token-rate", "20", "--tokens", "600")
+		// Reading the prompt is a planned wait too. At this rate it takes no time, so the rest is our overhead.
+		m := startModel(b, "--first-token", planned.String(), "--prefill-rate", "1000000000",
+			"--token-rate", "20", "--tokens", "600")
 		defer m.stop()
 		m.hold(1000)
 		added := make([]float64, 101)

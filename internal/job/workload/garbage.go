@@ -49,9 +49,13 @@ func (r fillRate) next(now time.Time, allocated uint64) fillRate {
 
 // paceCollector sets the growth that suits the heap now, and runs again after the next collection.
 func paceCollector(rate fillRate) {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/heap/allocs:bytes"},
+	}
 	metrics.Read(samples)
-	live, allocated := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+	// Go takes its percentage of the heap and the stacks together, and each stream has a stack.
+	live := samples[0].Value.Uint64() + samples[1].Value.Uint64()
+	allocated := samples[2].Value.Uint64()
 	rate = rate.next(time.Now(), allocated)
 	debug.SetGCPercent(gcPercent(live, rate))
 	runtime.AddCleanup(new([32]byte), paceCollector, rate)

@@ -208,7 +208,7 @@ func (r *response) drain(wait time.Duration) error {
 
 func (r *response) release() {
 	r.wire.unread = nil
-	r.wire.returnLarge()
+	r.wire.buffers.giveBack()
 	if r.gzip != nil {
 		r.gzip.release()
 	}

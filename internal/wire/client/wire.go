@@ -3,7 +3,6 @@ package client
 import (
 	"errors"
 	"os"
-	"sync"
 	"time"
 
 	"fptload/internal/wire/contract"
@@ -13,16 +12,9 @@ import (
 // errDue says that a deadline has passed.
 var errDue = errors.New("time is up")
 
-const (
-	// A waiting stream holds only the small buffer; a busy one borrows a large one.
-	smallBuffer = 512
-	largeBuffer = 64 << 10
-	// finalRead is the time for the last reads when a deadline passes: bytes count when
-	// they reach the socket, even if we were too busy to see them.
-	finalRead = 2 * time.Millisecond
-)
-
-var largeBuffers = sync.Pool{New: func() any { return new([largeBuffer]byte) }}
+// finalRead is the time for the last reads when a deadline passes: bytes count when
+// they reach the socket, even if we were too busy to see them.
+const finalRead = 2 * time.Millisecond
 
 // wire reads a response's raw bytes within its deadlines. All times count from start.
 type wire struct {
@@ -40,8 +32,7 @@ type wire struct {
 	err      error         // what ended the connection
 	unread   []byte
 	last     int // size of the latest read
-	large    *[largeBuffer]byte
-	small    [smallBuffer]byte
+	buffers  readBuffers
 }
 
 // due is the earlier of the judge's deadline and our own.
@@ -83,7 +74,7 @@ func (w *wire) fill() error {
 		case w.last == 0:
 			return errDue
 		}
-		w.read(w.buffer())
+		w.read(w.buffers.after(w.last))
 	}
 	return nil
 }
@@ -109,28 +100,5 @@ func (w *wire) read(buffer []byte) {
 	}
 	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		w.err = err
-	}
-}
-
-// buffer picks the buffer for the next read, by the size of the last one.
-func (w *wire) buffer() []byte {
-	if w.last == smallBuffer || w.last > largeBuffer/8 {
-		return w.borrowLarge()
-	}
-	w.returnLarge()
-	return w.small[:]
-}
-
-func (w *wire) borrowLarge() []byte {
-	if w.large == nil {
-		w.large = largeBuffers.Get().(*[largeBuffer]byte)
-	}
-	return w.large[:]
-}
-
-func (w *wire) returnLarge() {
-	if w.large != nil {
-		largeBuffers.Put(w.large)
-		w.large = nil
 	}
 }
