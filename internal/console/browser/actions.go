@@ -70,6 +70,10 @@ func (v *visit) play(ctx context.Context, action history.Action) {
 		return
 	}
 	scripts[action](t, ctx)
+	if v.unsure {
+		// A user would reload the page. Left to the read-back, the turn would seem to last until the run's end.
+		t.findTurn(ctx)
+	}
 	if v.turn != "" {
 		t.awaitEnd(ctx, func() bool { return v.timeLeft() > 0 })
 	}

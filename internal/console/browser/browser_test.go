@@ -213,6 +213,20 @@ func TestATurnWhoseIdNeverArrivedIsFound(t *testing.T) {
 	}
 }
 
+func TestSuchATurnIsFollowedBeforeTheNextOneStarts(t *testing.T) {
+	t.Parallel()
+	mix := Mix{history.Watch: 1}
+	h := play(t, Config{Budget: budget.New(2), Mix: mix, Consoles: []string{stub(t, map[string]http.HandlerFunc{
+		startRoute: status(502),
+		"GET /conversations/{id}": func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprintf(w, `{"turns":[{"id":"turn-%s"}]}`, r.PathValue("id"))
+		},
+	})}})
+	if turns := h.Turns(); len(turns) != 2 || turns[0].Ended == 0 || turns[0].Ended > turns[1].Started {
+		t.Errorf("%+v", turns)
+	}
+}
+
 func TestRefusalsEndTheRunAndKeepNoSecret(t *testing.T) {
 	t.Parallel()
 	echo := serve(t, func(w http.ResponseWriter, r *http.Request) {
