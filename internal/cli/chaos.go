@@ -123,7 +123,11 @@ func (f *chaosFlags) execute(
 
 	config.OnPart = func(summary record.Check, part *result.Run) {
 		f.output.folder.Journal.AddPart(summary, part)
-		terminal(cmd.ErrOrStderr()).Line(fmt.Sprintf("%-7v %s in %v", summary.Status, part.Name, part.Duration))
+		line := fmt.Sprintf("%-7v %s", summary.Status, part.Name)
+		if summary.Status != record.Skipped {
+			line += fmt.Sprint(" in ", part.Duration)
+		}
+		terminal(cmd.ErrOrStderr()).Line(line)
 	}
 	j, err := resilience.Prepare(cmd.Context(), config)
 	if err != nil {

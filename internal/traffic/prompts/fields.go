@@ -20,7 +20,7 @@ var (
 	// timeFields say when a row was logged. They give the order of a thread's turns, and not the load.
 	timeFields = []string{"timestamp", "createdat", "starttime"}
 	// questionFields stand for "input" in a file that has no other way to say it.
-	questionFields = []string{"question", "prompt", "query", "câuhỏi", "cauhoi"}
+	questionFields = []string{"question", "prompt", "query", "câu hỏi", "cau hoi"}
 	promptFields   = slices.Concat(questionFields, []string{"input", "instruction", "context", "content"})
 	knownFields    = slices.Concat(threadFields, timeFields, promptFields, []string{"at", "role"})
 
@@ -34,6 +34,15 @@ var (
 	nameSeparators = strings.NewReplacer("_", "", "-", "", " ", "")
 )
 
+// fieldsBySpelling finds a known field by its name without separators.
+var fieldsBySpelling = func() map[string]string {
+	fields := map[string]string{}
+	for _, field := range knownFields {
+		fields[nameSeparators.Replace(field)] = field
+	}
+	return fields
+}()
+
 func columnName(cell string) string { return norm.NFC.String(strings.ToLower(trim(cell))) }
 
 // fieldOf is the known field that a column's name spells, such as "sessionid" for "Session ID", or "".
@@ -45,8 +54,8 @@ func (rd Reader) fieldOf(name string) string {
 	if len(name) > longest {
 		return ""
 	}
-	field := nameSeparators.Replace(name)
-	if !slices.Contains(knownFields, field) || rd.Column != "" && slices.Contains(promptFields, field) {
+	field := fieldsBySpelling[nameSeparators.Replace(name)]
+	if rd.Column != "" && slices.Contains(promptFields, field) {
 		return ""
 	}
 	return field

@@ -144,6 +144,7 @@ func TestAWrongFileIsRefusedWithItsLineAndCause(t *testing.T) {
 		{"p.csv", "id,input\n1,\"a\nb\"\n2,c, d", ":4: the row has 3 cells and the header 2"},
 		{"p.csv", "id,input\n1,\"a\n2,b", ":2: a quote is out of place"},
 		{"p.csv", "id,input\n1,a\nTotal,", `:3: "input" is empty`},
+		{"p.csv", "id,Câu hỏi\n1,a\nTotal,", `:3: "câu hỏi" is empty`},
 		{
 			"p.csv", "conversation,input\n7.30123E+18,a",
 			":2: the conversation \"7.30123E+18\" is an id that a spreadsheet has rounded",
