@@ -71,11 +71,10 @@ func (v *visit) play(ctx context.Context, action history.Action) {
 	}
 	scripts[action](t, ctx)
 	if v.unsure {
-		// A user would reload the page. Left to the read-back, the turn would seem to last until the run's end.
-		t.findTurn(ctx)
+		t.findTurn(ctx) // as a user would reload the page; the read-back looks again
 	}
 	if v.turn != "" {
-		t.awaitEnd(ctx, func() bool { return v.timeLeft() > 0 })
+		t.awaitEnd(ctx, v.starting)
 	}
 }
 

@@ -352,6 +352,7 @@ func TestATurnWithNoIdKeepsItsStart(t *testing.T) {
 		Runs:    1,
 		Blocks:  1,
 		Started: 10,
+		Found:   4000,
 		Ended:   4005,
 	}
 	if !slices.Equal(turns, []Turn{want}) {

@@ -234,6 +234,7 @@ type Turn struct {
 	Blocks  int
 
 	Started Millis
+	Found   Millis // when a browser first asked for it, if its start got no answer; else 0
 	Ended   Millis // when a browser first learnt of its end; 0 if none did
 }
 
@@ -243,6 +244,9 @@ func (h History) Turns() []Turn { return summarize(observedTurns(h.Ops)) }
 func summarize(all []*observed) (turns []Turn) {
 	for _, r := range all {
 		t := Turn{ID: r.id, Console: r.ops[0].Console, Started: r.ops[0].Start}
+		if r.ops[0].Turn == "" && len(r.ops) > 1 {
+			t.Found = r.ops[1].Start
+		}
 		if read := r.last(); read != nil {
 			s := read.Stored
 			t.Status = s.Status

@@ -90,7 +90,8 @@ func (j *judge) verdict(i int) record.Check {
 }
 
 // inTime checks how soon the turns that fault i broke ended. It counts from the fault, or from
-// the turn's start if that came later.
+// the turn's start if that came later. A turn whose start got no answer counts from when a browser
+// found it, since the console had nobody to tell before.
 func (j *judge) inTime(i int) record.Check {
 	f := &j.Faults[i]
 	check := record.Check{ID: "in time: " + j.label(i)}
@@ -100,9 +101,8 @@ func (j *judge) inTime(i int) record.Check {
 	}
 	var longest time.Duration
 	for _, t := range broken {
-		sinceStart := t.Timings.Total.Duration()
-		sinceFault := t.Time.Add(sinceStart).Sub(f.Injected)
-		longest = max(longest, min(sinceStart, sinceFault))
+		from := slices.MaxFunc([]time.Time{t.Time, f.Injected, j.found[t]}, time.Time.Compare)
+		longest = max(longest, t.End().Sub(from))
 	}
 	check = pass(check, "browsers knew of the end of %s after %v at most, with %v allowed",
 		broken.InWords(), contract.Span(longest), f.Within)

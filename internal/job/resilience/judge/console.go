@@ -21,6 +21,7 @@ type consoleTurn struct {
 	runs   []string
 	driver string // the one console that ran it, if that is known
 	reads  []read
+	found  time.Time // when a browser learnt that it exists, if its start got no answer
 }
 
 // neverEnded is our code for a turn that was still running at its last read.
@@ -46,6 +47,9 @@ func consoleTurns(h history.History) (turns []*consoleTurn) {
 			Code:    contract.Code(seen.Code),
 			Cause:   "turn " + seen.ID + " is " + seen.Status,
 		}}}
+		if seen.Found > 0 {
+			t.found = at(seen.Found)
+		}
 		ended := cmp.Or(seen.Ended, last)
 		t.Timings.Total = contract.Took((ended - seen.Started).Duration())
 		switch {
@@ -133,8 +137,10 @@ func OfConsole(r Record, h history.History) []record.Check {
 	if r.OwnRoutes {
 		acceptOwnCodes(turns, r.Faults)
 	}
+	r.found = map[*record.Turn]time.Time{}
 	for _, t := range turns {
 		r.Turns = append(r.Turns, t.Turn)
+		r.found[t.Turn] = t.found
 		if t.Code == contract.EndpointUnavailable && (!r.Breaker.Tripped || t.Time.Before(r.Breaker.At)) {
 			r.Breaker = record.Breaker{Tripped: true, At: t.Time}
 		}

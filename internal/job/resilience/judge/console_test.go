@@ -22,7 +22,8 @@ func turnOps(console int, from, to history.Millis, status, code string) []histor
 	}
 }
 
-func TestAKilledConsoleIsJudgedByItsOwnTurns(t *testing.T) {
+// afterAKill names the checks that do not pass, if the first console is dead from 10 s to 20 s.
+func afterAKill(ops []history.Op) string {
 	began := time.Unix(1e9, 0)
 	at := func(seconds int) time.Time { return began.Add(time.Duration(seconds) * time.Second) }
 	lost, _ := experiment.ParseVerdicts("DRIVER_LOST")
@@ -34,6 +35,29 @@ func TestAKilledConsoleIsJudgedByItsOwnTurns(t *testing.T) {
 		},
 		Injecting: at(10), Injected: at(10), Healing: at(20), Healed: at(21),
 	}
+	before := turnOps(1, 1, 2, history.Succeeded, "")
+	after := turnOps(0, 22, 23, history.Succeeded, "")
+	h := history.History{Setup: history.Setup{Began: began}, Ops: slices.Concat(ops, before, after)}
+	return notPassed(OfConsole(Record{Faults: []Fault{kill}}, h))
+}
+
+func TestATurnWhoseStartGotNoAnswerIsTimedFromWhenItWasFound(t *testing.T) {
+	start := history.Op{Kind: history.OpStart, Conversation: "c", Outcome: history.Maybe, Start: 9900, End: 10_000}
+	read := func(at history.Millis, status, code string) history.Op {
+		stored := &history.Stored{Status: status, Code: code, RunIDs: []string{"run"}}
+		return history.Op{Kind: history.OpRead, Conversation: "c", Turn: "t", Start: at, End: at, Stored: stored}
+	}
+	ended := read(25_000, history.TimedOut, "DRIVER_LOST")
+	if got := afterAKill([]history.Op{start, ended}); got != "" {
+		t.Errorf("it had ended when it was found, but: %s", got)
+	}
+	running := read(11_000, history.Running, "")
+	if got := afterAKill([]history.Op{start, running, ended}); got != "in time: kill fail" {
+		t.Errorf("it went on for 14 s after it was found, but got %q", got)
+	}
+}
+
+func TestAKilledConsoleIsJudgedByItsOwnTurns(t *testing.T) {
 	for want, ops := range map[string][]history.Op{
 		"":                                       turnOps(0, 9, 13, history.TimedOut, "DRIVER_LOST"),
 		"in time: kill fail":                     turnOps(0, 9, 16, history.TimedOut, "DRIVER_LOST"),
@@ -46,10 +70,7 @@ func TestAKilledConsoleIsJudgedByItsOwnTurns(t *testing.T) {
 			turnOps(1, 11, 15, history.TimedOut, "DRIVER_LOST"),
 		),
 	} {
-		before := turnOps(1, 1, 2, history.Succeeded, "")
-		after := turnOps(0, 22, 23, history.Succeeded, "")
-		h := history.History{Setup: history.Setup{Began: began}, Ops: slices.Concat(ops, before, after)}
-		got := notPassed(OfConsole(Record{Faults: []Fault{kill}}, h))
+		got := afterAKill(ops)
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -22,6 +22,9 @@ type Record struct {
 	ThroughConsole bool
 	// OwnRoutes says that the console has error codes of its own, and a breaker that we cannot see.
 	OwnRoutes bool
+
+	// found says when a browser found each turn whose start got no answer.
+	found map[*record.Turn]time.Time
 }
 
 // Fault is a fault that was injected and healed. Both steps take time, so each has
