@@ -199,30 +199,30 @@ func TestAFrozenStreamIsResumedOnTheOtherInstance(t *testing.T) {
 	}
 }
 
+// playUnanswered plays turns whose starts all get a 502. A conversation lists the turn that turnOf names.
+func playUnanswered(t *testing.T, turns int64, turnOf func(conversation string) string) []history.Turn {
+	t.Helper()
+	console := stub(t, map[string]http.HandlerFunc{
+		startRoute: status(502),
+		"GET /conversations/{id}": func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprintf(w, `{"turns":[{"id":%q}]}`, turnOf(r.PathValue("id")))
+		},
+	})
+	return play(t, Config{Budget: budget.New(turns), Mix: Mix{history.Watch: 1}, Consoles: []string{console}}).Turns()
+}
+
 func TestATurnWhoseIdNeverArrivedIsFound(t *testing.T) {
 	t.Parallel()
-	mix := Mix{history.Watch: 1}
-	h := play(t, Config{Budget: budget.New(1), Mix: mix, Consoles: []string{stub(t, map[string]http.HandlerFunc{
-		startRoute: status(502),
-		"GET /conversations/{id}": func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprint(w, `{"turns":[{"id":"found"}]}`)
-		},
-	})}})
-	if turns := h.Turns(); len(turns) != 1 || turns[0].ID != "found" || turns[0].Status != history.Succeeded {
+	turns := playUnanswered(t, 1, func(string) string { return "found" })
+	if len(turns) != 1 || turns[0].ID != "found" || turns[0].Status != history.Succeeded {
 		t.Errorf("%+v", turns)
 	}
 }
 
-func TestSuchATurnIsFollowedBeforeTheNextOneStarts(t *testing.T) {
+func TestATurnWhoseIdNeverArrivedIsFollowedBeforeTheNextOneStarts(t *testing.T) {
 	t.Parallel()
-	mix := Mix{history.Watch: 1}
-	h := play(t, Config{Budget: budget.New(2), Mix: mix, Consoles: []string{stub(t, map[string]http.HandlerFunc{
-		startRoute: status(502),
-		"GET /conversations/{id}": func(w http.ResponseWriter, r *http.Request) {
-			fmt.Fprintf(w, `{"turns":[{"id":"turn-%s"}]}`, r.PathValue("id"))
-		},
-	})}})
-	if turns := h.Turns(); len(turns) != 2 || turns[0].Ended == 0 || turns[0].Ended > turns[1].Started {
+	turns := playUnanswered(t, 2, func(conversation string) string { return "turn-" + conversation })
+	if len(turns) != 2 || turns[0].Ended == 0 || turns[0].Ended > turns[1].Started {
 		t.Errorf("%+v", turns)
 	}
 }
